@@ -1,0 +1,1 @@
+"""Serves a Synapse session to MCP clients."""

@@ -1,0 +1,30 @@
+"""Synapse lets an AI read, change and remember a Houdini scene."""
+
+from __future__ import annotations
+
+import pkgutil
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+# Each piece is its own distribution, and may be installed in a folder of its own.
+__path__ = pkgutil.extend_path(__path__, __name__)
+
+_HOMES: dict[str, str] = {}
+
+if TYPE_CHECKING:
+    pass
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'synapse' has no attribute {name!r}")
+        piece = _HOMES[name].split(".")[1]
+        try:
+            return getattr(import_module(_HOMES[name]), name)
+        except ModuleNotFoundError as error:
+            if error.name != f"synapse.{piece}":
+                raise
+            raise ImportError(
+                f"{name} is part of synapse-{piece}, which is not installed. "
+                f"Install packages/synapse-{piece} from the Synapse repository."
+            ) from None

@@ -1,0 +1,74 @@
+"""The `synapse` command. Sub-commands come from the `synapse.commands` entry points.
+
+An entry point names a function that takes its `ArgumentParser`, adds its arguments and returns the function
+that runs it. The first line of its docstring is its help.
+"""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from synapse.core import plugins
+from synapse.core.errors import SynapseError, did_you_mean
+
+Run = Callable[[argparse.Namespace], int]
+Command = Callable[[argparse.ArgumentParser], Run]
+
+OK, NOT_OK, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+GROUP = "synapse.commands"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        return _dispatch(words)
+    except BrokenPipeError:  # `| head` has seen enough; keep the flush at exit quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return OK
+    except (SynapseError, OSError) as error:
+        print(f"synapse: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words or words[0] in ("-h", "--help"):
+        print(_overview())
+        return OK if words else BAD_INPUT
+    if words[0] == "--version":
+        print(_versions())
+        return OK
+    commands = plugins.declared(GROUP)
+    if words[0] not in commands:
+        hint = did_you_mean(words[0], commands, otherwise="See synapse --help.")
+        raise SynapseError(f"There is no command {words[0]!r}.", hint=hint)
+    try:
+        command: Command = commands[words[0]].load()
+    except Exception as error:
+        raise SynapseError(f"{words[0]} did not load: {error!r}.", hint="Install Synapse again.") from error
+    parser = argparse.ArgumentParser(prog=f"synapse {words[0]}", description=command.__doc__)
+    run = command(parser)
+    return run(parser.parse_args(words[1:]))
+
+
+def _overview() -> str:
+    lines = ["usage: synapse COMMAND [--help] ...", "", "Read, change and remember a Houdini scene.", ""]
+    for name, command in plugins.load_all(GROUP):
+        summary = (command.__doc__ or "").strip().partition("\n")[0]
+        lines.append(f"  {name:<11}{summary}")
+    return "\n".join(lines)
+
+
+def _versions() -> str:
+    from importlib.metadata import distributions
+
+    ours = {f"{each.name} {each.version}" for each in distributions() if each.name.startswith("synapse-")}
+    return "\n".join(sorted(ours))

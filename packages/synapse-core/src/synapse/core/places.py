@@ -1,0 +1,95 @@
+"""Where Synapse keeps things: `.synapse/` in a project, and one folder per user."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import secrets
+from functools import cached_property
+from pathlib import Path
+
+from synapse.core.errors import SynapseError
+
+
+def user_home() -> Path:
+    """The folder for keys, policy, decisions and all else that is not shared with other people."""
+    return Path(os.environ.get("SYNAPSE_HOME") or "~/.synapse").expanduser().absolute()
+
+
+class Project:
+    """The folder that holds `.synapse/`. Without one (an unsaved scene) state is kept per user."""
+
+    def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
+        self.root = Path(root).expanduser().resolve() if root is not None else None
+        if self.root is not None and self.root.is_file():
+            raise SynapseError(
+                f"The project {self.root} is a file.", hint="Give the folder that should hold .synapse/."
+            )
+        self.key = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16] if self.root else "untitled"
+        self._shared = self.root / ".synapse" if self.root else None
+        self._private = user_home() / "projects" / self.key
+
+    def places(self, name: str) -> list[Path]:
+        """Every existing folder of that name, shared one first. Creates nothing."""
+        return [state / name for state in (self._shared, self._private) if state and (state / name).is_dir()]
+
+    def writable(self, name: str) -> Path:
+        """The folder to write in, created on demand."""
+        folder = self._state / name
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise SynapseError(
+                f"Cannot create {folder}: {error.strerror}.",
+                hint="Free some space, or choose another project folder or SYNAPSE_HOME.",
+            ) from error
+        return folder
+
+    @property
+    def detour(self) -> str:
+        """Why writes go to the per-user place, or "" when they go to the project. Ask only after a write."""
+        if self._state == self._shared:
+            return ""
+        reason = f"{self.root} is read-only" if self.root else "The scene is unsaved"
+        return f"{reason}, so Synapse keeps its records in {self._private}."
+
+    @cached_property
+    def _state(self) -> Path:
+        return self._shared if self._shared and _can_write(self._shared) else self._private
+
+
+def _can_write(state: Path) -> bool:
+    # Only a real write tells: Windows ACLs and network shares do not show in `os.access`.
+    probe = state / f".probe-{secrets.token_hex(4)}"
+    with contextlib.suppress(OSError):
+        nearest = next(folder for folder in (state, *state.parents) if folder.exists())
+        if nearest.stat().st_mode & 0o222:  # An administrator could write regardless, but should not.
+            state.mkdir(parents=True, exist_ok=True)
+            probe.touch()
+            probe.unlink()
+            return True
+    return False
+
+
+_in_use: list[Project] = []
+
+
+def current_project() -> Project:
+    """The project of the newest open session; else the nearest `.synapse/` from here up; else per user."""
+    if _in_use:
+        return _in_use[-1]
+    here, private = Path.cwd(), {user_home(), Path("~/.synapse").expanduser()}
+    for folder in (here, *here.parents):
+        if (folder / ".synapse").is_dir() and folder / ".synapse" not in private:
+            return Project(folder)
+    return Project()
+
+
+def enter_project(project: Project) -> None:
+    _in_use.append(project)
+
+
+def leave_project(project: Project) -> None:
+    if project in _in_use:
+        _in_use.remove(project)

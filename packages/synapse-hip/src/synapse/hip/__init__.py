@@ -1,0 +1,1 @@
+"""Reads Houdini scene files without Houdini."""

@@ -1,0 +1,1 @@
+"""Scene tools for any Houdini-like host: outlines, plans, edits and reverts."""

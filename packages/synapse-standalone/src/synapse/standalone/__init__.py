@@ -1,0 +1,1 @@
+"""A Synapse host that works on Houdini scene files without Houdini."""

@@ -32,7 +32,11 @@ class Project:
 
     def places(self, name: str) -> list[Path]:
         """Every existing folder of that name, shared one first. Creates nothing."""
-        return [state / name for state in (self._shared, self._private) if state and (state / name).is_dir()]
+        return [folder for folder in self.candidates(name) if folder.is_dir()]
+
+    def candidates(self, name: str) -> list[Path]:
+        """Where a folder of that name may be, whether or not it exists."""
+        return [state / name for state in (self._shared, self._private) if state]
 
     def writable(self, name: str) -> Path:
         """The folder to write in, created on demand."""

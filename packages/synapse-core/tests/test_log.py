@@ -266,3 +266,16 @@ def test_a_compaction_that_stops_before_deleting_repeats_nothing(tmp_path):
     DurableLog(tmp_path).compact()
     file.write_bytes(content)
     assert numbers(DurableLog(tmp_path).read()) == [0, 1, 2]
+
+
+def test_a_merge_during_compaction_does_not_bring_erased_records_back(tmp_path):
+    content = written(tmp_path, ["keep", "secret"]).read_bytes()
+
+    def keep(record):
+        if record["n"] == "keep":
+            (tmp_path / f"{'a' * 24}.1.v1.jsonl").write_bytes(content)
+        return record["n"] == "keep"
+
+    done = DurableLog(tmp_path).compact(keep)
+    assert (done.kept, done.erased) == (1, 1)
+    assert not any(b"secret" in file.read_bytes() for file in tmp_path.iterdir())

@@ -7,6 +7,9 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
 
 CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 DRAFT = ".draft"
@@ -27,14 +30,13 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def patiently(change: Callable[[], object]) -> None:
-    """Rename or delete. Windows refuses for as long as a reader or a virus scanner has the file open."""
+def patiently(change: Callable[[], T]) -> T:
+    """Rename, delete or open. Windows refuses while another program is busy with the file."""
     for pause in (0.005, 0.02, 0.1, 0.3) if os.name == "nt" else ():
         with contextlib.suppress(PermissionError):
-            change()
-            return
+            return change()
         time.sleep(pause)
-    change()
+    return change()
 
 
 @contextlib.contextmanager

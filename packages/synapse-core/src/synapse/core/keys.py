@@ -115,8 +115,8 @@ class Keyring:
         try:
             status = self.file.stat()
             state: object = (os.environ.get(VARIABLE), status.st_ino, status.st_mtime_ns, status.st_mode)
-        except (FileNotFoundError, NotADirectoryError):
-            state = os.environ.get(VARIABLE)
+        except OSError as error:
+            state = (os.environ.get(VARIABLE), error.errno)
         if state != self._loaded[0]:
             cipher = None
             if keys := self.current():

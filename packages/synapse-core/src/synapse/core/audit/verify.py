@@ -35,8 +35,12 @@ def verify(folder: Path, heads: Heads, keyring: Keyring) -> Verification:
     for chain, each in absent.items():
         if each.required:
             check.fault(FaultKind.DELETED, chain, 1, f"its file is gone; entries lost: {each.head.count}.")
-    if later := sum(each.head.count for each in absent.values() if not each.required):
-        check.notes.append(f"This trail was moved or copied. Later entries at its earlier place: {later}.")
+    if brought := sum(not each.here for chain, each in expected.items() if chain in seen):
+        later = sum(each.head.count for each in absent.values() if not each.required)
+        check.notes.append(
+            f"Chains that were moved or copied here: {brought}."
+            + (f" Entries written at their earlier place afterwards, and not here: {later}." if later else "")
+        )
     accepted = heads.accepted()
     faults = sorted(check.faults, key=lambda fault: (fault.chain, fault.entry))
     return Verification(

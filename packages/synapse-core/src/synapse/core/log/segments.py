@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
+import errno
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
 from synapse.core.errors import SynapseError
+from synapse.core.files import patiently
 from synapse.core.keys import Keyring
 from synapse.core.log.lines import BUNDLE, ERASED, KIND, MARK, PAYLOAD, PLAIN, TOKEN, is_sound
 
@@ -98,18 +102,23 @@ class Scan:
     torn: bool = False
 
 
-def read_from(path: Path, offset: int = 0) -> bytes:
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[FileIO]:
     """Raises FileNotFoundError if the file was closed or merged since it was listed."""
     try:
         # Opened each time: that makes NFS look at the server, and lets Windows rename the file in between.
-        with path.open("rb", buffering=0) as file:
-            if offset:
-                file.seek(offset)
-            return file.read()
-    except FileNotFoundError:
-        raise
+        with patiently(lambda: FileIO(path)) as file:
+            yield file
     except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ESTALE):
+            raise FileNotFoundError(errno.ENOENT, error.strerror, str(path)) from error
         raise unreadable(path, error) from error
+
+
+def read_from(path: Path, offset: int = 0) -> bytes:
+    with _opened(path) as file:
+        file.seek(offset)
+        return file.read()
 
 
 def scan(path: Path, offset: int = 0) -> Scan:
@@ -152,23 +161,18 @@ def is_damaged(line: bytes) -> bool:
 
 def lines_backwards(path: Path) -> Iterator[list[bytes]]:
     """The file's lines in growing batches from the end, each newest first. A torn tail is left out."""
-    try:
-        with path.open("rb", buffering=0) as file:
-            end, size, rest, at_tail = file.seek(0, os.SEEK_END), 1 << 14, b"", True
-            while end:
-                start = file.seek(max(0, end - size))
-                lines = (file.read(end - start) + rest).split(b"\n")
-                rest = lines.pop(0) if start else b""
-                if lines and at_tail:
-                    at_tail = False
-                    if not is_sound(bare(lines[-1])):
-                        lines.pop()
-                yield [bare(line) for line in reversed(lines)]
-                end, size = start, size * 2
-    except FileNotFoundError:
-        raise
-    except OSError as error:
-        raise unreadable(path, error) from error
+    with _opened(path) as file:
+        end, size, rest, at_tail = file.seek(0, os.SEEK_END), 1 << 14, b"", True
+        while end:
+            start = file.seek(max(0, end - size))
+            lines = (file.read(end - start) + rest).split(b"\n")
+            rest = lines.pop(0) if start else b""
+            if lines and at_tail:
+                at_tail = False
+                if not is_sound(bare(lines[-1])):
+                    lines.pop()
+            yield [bare(line) for line in reversed(lines)]
+            end, size = start, size * 2
 
 
 def unpack(lines: list[bytes], keyring: Keyring, source: Path) -> list[Stored]:

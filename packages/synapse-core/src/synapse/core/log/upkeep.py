@@ -10,7 +10,7 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +22,6 @@ from synapse.core.log.segments import (
     Damage,
     LogDamaged,
     LogError,
-    Scan,
     Segment,
     Stored,
     bare,
@@ -65,18 +64,29 @@ def _may_delete_others_files(folder: Path) -> bool:
 
 
 def compact(folder: Path, keep: Callable[[Record], bool], keyring: Keyring) -> Compaction:
+    verdicts: dict[bytes, bool] = {}
     for _ in range(_ATTEMPTS):
         with contextlib.suppress(FileNotFoundError):  # A file was closed or merged meanwhile.
-            return _compact(folder, keep, keyring)
+            segments = list_segments(folder)
+            unfinished = _rewrite(folder, segments.values(), keep, verdicts, keyring)
+            unwanted = {mark for mark, wanted in verdicts.items() if not wanted}
+            _discard_drafts(folder, older_than=None if unwanted else _ABANDONED_SECONDS)
+            if not (unwanted and _copied_meanwhile(folder, segments, unwanted, keyring)):
+                return Compaction(len(verdicts) - len(unwanted), len(unwanted), tuple(unfinished))
     raise LogError(f"The files in {folder} keep changing.", hint="Compact again later.")
 
 
-def _compact(folder: Path, keep: Callable[[Record], bool], keyring: Keyring) -> Compaction:
-    verdicts: dict[bytes, bool] = {}
+def _rewrite(
+    folder: Path,
+    segments: Iterable[Segment],
+    keep: Callable[[Record], bool],
+    verdicts: dict[bytes, bool],
+    keyring: Keyring,
+) -> list[Path]:
     moving: dict[bytes, bytes] = {}
     sources: list[Path] = []
-    staying: list[Scan] = []
-    for segment in list_segments(folder).values():
+    erasing: list[Path] = []
+    for segment in segments:
         read = scan(folder / segment.name)
         if read.damaged:
             raise LogDamaged(read.damaged[0])
@@ -84,26 +94,34 @@ def _compact(folder: Path, keep: Callable[[Record], bool], keyring: Keyring) -> 
         for mark, payload in stored:
             if mark not in verdicts:
                 verdicts[mark] = bool(keep(lines.decode(payload)))
-        if segment.last is None:
-            staying.append(read)
-        else:
+        if segment.last is not None:
             sources.append(read.path)
             moving.update(each for each in stored if verdicts[each[0]])
-    unwanted = {mark for mark, wanted in verdicts.items() if not wanted}
+        elif not all(verdicts[mark] for mark, _ in stored):
+            erasing.append(read.path)
     unfinished = []
-    for read in staying:
+    for path in erasing:
         try:
-            if any(line[MARK] in unwanted for line in read.lines):
-                _erase(read.path, lambda line: line[MARK] in unwanted)
+            _erase(path, lambda line: not verdicts.get(line[MARK], True))
         except PermissionError:
-            unfinished.append(read.path)
-    unfinished += _supersede(folder, sources, b"".join(_packed(sorted(moving.items()), keyring)))
+            unfinished.append(path)
+    return unfinished + _supersede(folder, sources, b"".join(_packed(sorted(moving.items()), keyring)))
+
+
+def _discard_drafts(folder: Path, older_than: float | None) -> None:
+    """A draft may hold what has just been erased. If its maker is alive, it starts again."""
     for draft in folder.glob(f".*{DRAFT}"):
-        # Left by a compaction that was killed or is under way; it may hold what has just been erased.
         with contextlib.suppress(OSError):
-            if unwanted or time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+            if older_than is None or time.time() - draft.stat().st_mtime > older_than:
                 draft.unlink()
-    return Compaction(len(verdicts) - len(unwanted), len(unwanted), tuple(unfinished))
+
+
+def _copied_meanwhile(folder: Path, earlier: Container[str], marks: set[bytes], keyring: Keyring) -> bool:
+    """Whether another process's merge has carried one of the records into a new file."""
+    arrived = (
+        scan(folder / each.name) for each in list_segments(folder).values() if each.writer not in earlier
+    )
+    return any(mark in marks for read in arrived for mark, _ in unpack(read.lines, keyring, read.path))
 
 
 def _packed(stored: list[Stored], keyring: Keyring) -> Iterator[bytes]:

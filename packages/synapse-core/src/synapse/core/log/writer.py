@@ -25,7 +25,7 @@ class _Clock:
         self.reset_lock()
 
     def reset_lock(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # A garbage-collected log ticks too, at any moment.
 
     def tick(self) -> int:
         with self._lock:
@@ -96,6 +96,7 @@ class Writer:
             created = [each for each in (folder, *folder.parents) if not each.exists()]
             folder.mkdir(parents=True, exist_ok=True)
             self._descriptor = os.open(self._path, CREATE, 0o666)
+            self._links = os.fstat(self._descriptor).st_nlink  # Some shares always say 0.
         except OSError as error:
             raise cannot_write(folder, error) from error
         self._unsynced_folders = [folder, *(each.parent for each in created)]
@@ -107,7 +108,7 @@ class Writer:
     def is_gone(self) -> bool:
         """Whether someone has deleted the file, so that what is written to it would be lost."""
         try:
-            return os.fstat(self._descriptor).st_nlink == 0
+            return os.fstat(self._descriptor).st_nlink == 0 < self._links
         except OSError:
             return True
 

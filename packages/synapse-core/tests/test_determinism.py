@@ -121,3 +121,10 @@ def test_the_decorator_rounds_nested_arguments():
     placed = []
     place(0.1 + 0.2, placed, colour={"rgb": (0.1 + 0.7, 1)})
     assert placed == [(0.3, {"rgb": (0.8, 1)})]
+
+
+def test_stored_ids_and_sequences_never_change():
+    rng = DeterministicRandom(42)
+    assert (rng.uniform(), rng.shuffle(range(5))) == (0.9355934424485339, [3, 1, 0, 2, 4])
+    assert deterministic_uuid("a") == "578f7134-403c-5b1d-a2b1-191697d6c7e0"
+    assert content_digest({"a": [1e16, 0.1]}) == "ac91b2c7686d2558b2d79d10734a5d82"

@@ -116,3 +116,15 @@ def test_a_damaged_secret_is_never_replaced(synapse_home):
     next(synapse_home.rglob("a.*")).write_bytes(b"short")
     with pytest.raises(KeyProblem, match="damaged"):
         user_secret("a")
+
+
+def test_a_colleagues_encrypted_chain_does_not_stop_verification(tmp_path, monkeypatch):
+    with monkeypatch.context() as colleague:
+        colleague.setenv("SYNAPSE_HOME", str(tmp_path / "colleague"))
+        colleague.setenv(VARIABLE, Fernet.generate_key().decode())
+        with AuditLog(tmp_path / "audit") as trail:
+            trail.log("a", "theirs")
+    with AuditLog(tmp_path / "audit") as trail:
+        trail.log("a", "mine")
+    report = trail.verify()
+    assert (report.status, report.verified, len(report.unverified)) == ("unverified", 1, 1)

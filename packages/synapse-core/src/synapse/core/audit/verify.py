@@ -10,7 +10,7 @@ from pathlib import Path
 from synapse.core.audit.entries import KEY, MAC, NO_PREVIOUS, NUMBER, PREVIOUS, SECRET, Signer
 from synapse.core.audit.heads import Head, Heads
 from synapse.core.audit.report import Fault, FaultKind, Unverified, Verification
-from synapse.core.keys import Keyring, existing_secret
+from synapse.core.keys import KeyProblem, Keyring, existing_secret
 from synapse.core.log.lines import STAMP_OF_MARK, WRITER_OF_MARK
 from synapse.core.log.segments import Scan, Segment, Stored, list_segments, scan, unpack
 
@@ -30,7 +30,15 @@ def verify(folder: Path, heads: Heads, keyring: Keyring) -> Verification:
     seen = set()
     for segment, read in _files(folder, set(expected)):
         seen.add(segment.writer)
-        check.chain(segment, read, unpack(read.lines, keyring, read.path), expected.get(segment.writer))
+        try:
+            stored = unpack(read.lines, keyring, read.path)
+        except KeyProblem:
+            if segment.writer in expected:
+                raise
+            # A colleague's encryption must not keep this user from checking their own chains.
+            check.unverified.append(Unverified(segment.writer, "unknown (encrypted)", len(read.lines)))
+        else:
+            check.chain(segment, read, stored, expected.get(segment.writer))
     absent = {chain: each for chain, each in expected.items() if chain not in seen}
     for chain, each in absent.items():
         if each.required:

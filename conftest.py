@@ -12,6 +12,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    """Spread the whole suite over every core; a run of chosen tests stays in one process."""
+    option = config.option
+    whole_suite = not (option.file_or_dir or option.keyword or option.usepdb or option.collectonly)
+    if whole_suite and getattr(option, "numprocesses", 0) is None and not hasattr(config, "workerinput"):
+        option.numprocesses = "auto"
+    return (yield)
+
+
 @pytest.fixture(autouse=True)
 def synapse_home(tmp_path_factory, monkeypatch):
     """Keep tests away from the developer's own settings and per-user state."""

@@ -76,14 +76,15 @@ def _cpio(data: bytes, file: str) -> Records:
             return
         end = after
         yield name, start, end
-    if b"TRAILER!!!\0" not in data[-600:] or (header and after > size and _ends_in_library(data, start)):
+    if not _is_finished(data, end, "TRAILER!!!"):
         raise cut(file)
     raise damaged(file, f"no whole record starts at byte {end:,}, as after an edit or a transfer as text")
 
 
-def _ends_in_library(data: bytes, start: int) -> bool:
-    """An asset library holds end markers of its own, which a cut can leave last."""
-    return data.startswith(b"INDX", start)
+def _is_finished(data: bytes, start: int, trailer: str) -> bool:
+    """Asset libraries hold end markers too, but only the scene's own follows a `.cwd` record."""
+    last_record = data.rfind(b".cwd\0", start)
+    return last_record >= 0 and data.find(trailer.encode() + b"\0", last_record) >= 0
 
 
 def _delimited(data: bytes, container: Container, file: str) -> Records:
@@ -104,7 +105,7 @@ def _delimited(data: bytes, container: Container, file: str) -> Records:
             try:
                 skip_to = sections(data, (start, len(data)))[1]
             except Malformed as error:
-                if data.endswith(trailer.encode() + b"\0") and b".cwd\0" in data[-4096:]:
+                if _is_finished(data, start, trailer):
                     raise damaged_record(file, name, error) from None
                 break
         if header := headers.search(data, skip_to):

@@ -97,7 +97,7 @@ class _Graph:
                 node.output_names = read_names(outputs)
             if wires:
                 self._wired.append((node, wires, input_names or b""))
-            if node.role == "editable" and path.count("/") == 2:
+            if node.role == "editable" and _is_plain_network(self.nodes[node.parent]):
                 raise damaged(file, f"node {path[:200]!r} has lost its .init record")
 
     def _add(self, path: str) -> Node:
@@ -171,6 +171,11 @@ class _Graph:
             names = decode(self._source.body("order", path)).split()[1:]
             listed = [unlisted.pop(name) for name in names if name in unlisted]
             self.nodes[path].children = (*listed, *unlisted.values())
+
+
+def _is_plain_network(node: Node) -> bool:
+    """Only an asset holds nodes without a type, and these are never assets."""
+    return node.parent == "/" or node.type in ("geo", "subnet")
 
 
 def _init(body: bytes) -> tuple[str, bool]:

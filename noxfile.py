@@ -110,7 +110,9 @@ def installs(session: nox.Session) -> None:
             seed = ["--seed"] if installer == "pip" else []
             session.run("uv", "venv", "--quiet", "--clear", "--python", sys.executable, *seed, "env")
             python = str(Path(folder, "env", "Scripts/python.exe" if os.name == "nt" else "bin/python"))
-            pip = [python, "-m", "pip", "install"] if seed else ["uv", "pip", "install", "--python", python]
+            # Given a workspace, uv links the pieces to their source unless told to copy them.
+            uv = ["uv", "pip", "install", "--python", python, "--no-editable"]
+            pip = [python, "-m", "pip", "install"] if seed else uv
             session.run(*pip, "--quiet", "--constraint", str(ROOT / "constraints.txt"), *targets)
             folders = [str(pieces[name].folder) for name in sorted(expected)]
             session.run(python, "-I", str(ROOT / "tools/check_install.py"), *folders)

@@ -59,11 +59,16 @@ def _known_contents(node: Node, parent: Node) -> str | None:
     if node.type is None:
         internal = _INTERNAL_NETWORKS.get((parent.type or "", node.name))
         return internal or _NETWORK_TYPES.get(node.name.rstrip("0123456789"))
-    if node.type == "subnet":
-        return node.category
-    if node.type == "geo" and node.category == "Object":
+    return contents_of(node.category, node.type)
+
+
+def contents_of(category: str | None, type_name: str) -> str | None:
+    """The category of the nodes inside a node of this type, if it is one of Houdini's usual networks."""
+    if type_name == "subnet":
+        return category
+    if type_name == "geo" and category == "Object":
         return "Sop"
-    return _NETWORK_TYPES.get(node.type) or _NETWORK_CATEGORIES.get(node.category or "")
+    return _NETWORK_TYPES.get(type_name) or _NETWORK_CATEGORIES.get(category or "")
 
 
 def _hint(node: Node, source: Source, asset_categories: Mapping[str, str]) -> str | None:

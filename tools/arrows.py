@@ -4,13 +4,8 @@ import sys
 from importlib import import_module
 from typing import cast
 
-from grimp import ImportGraph
+from grimp import ImportGraph, build_graph
 from importlinter import Contract, ContractCheck, fields, output
-
-# The linter looks for a package only where its spec points, and the pieces lie in many folders.
-_synapse = import_module("synapse")
-assert _synapse.__spec__ is not None
-_synapse.__spec__.submodule_search_locations = list(_synapse.__path__)
 
 
 class Arrows(Contract):
@@ -22,6 +17,7 @@ class Arrows(Contract):
 
     def check(self, graph: ImportGraph, verbose: bool, **kwargs: object) -> ContractCheck:
         arrows, only_importers = _table(self.arrows), _table(self.only_importers)
+        graph = _all_pieces()
         problems = set()
         for module in graph.find_descendants("synapse"):
             piece = module.split(".")[1]
@@ -43,6 +39,14 @@ class Arrows(Contract):
     def render_broken_contract(self, check: ContractCheck) -> None:
         for problem in check.metadata["problems"]:
             output.print_error(problem)
+
+
+def _all_pieces() -> ImportGraph:
+    """The linter's own graph holds core alone: it looks only where the package's spec points."""
+    synapse = import_module("synapse")
+    assert synapse.__spec__ is not None
+    synapse.__spec__.submodule_search_locations = list(synapse.__path__)
+    return build_graph("synapse", include_external_packages=True, cache_dir=None)
 
 
 def _table(lines: object) -> dict[str, list[str]]:

@@ -30,7 +30,7 @@ jobs:
       - name: Build the tagged package
         run: |
           package="${TAG%-v*}"
-          version="$(uv version --frozen --short --package "$package")"
+          version="$(uv version --short --package "$package")"
           # Tags leave out the epoch that every version carries.
           if [ "$version" != '1!'"${TAG##*-v}" ]; then
             echo "::error::$package is at version $version, which does not match the tag $TAG."

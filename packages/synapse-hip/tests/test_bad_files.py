@@ -1,5 +1,6 @@
 """A file that cannot be read gets a `HipError` that says why, and nothing else."""
 
+import gc
 import os
 import pickle
 import random
@@ -68,6 +69,7 @@ def test_other_files_are_named_for_what_they_are(tmp_path, data, error, says):
     with pytest.raises(error, match=says) as raised:
         hip.read(tmp_path / "shot.hip")
 
+    assert gc.isenabled()
     assert "shot.hip" in raised.value.message
     assert pickle.loads(pickle.dumps(raised.value)).hint == raised.value.hint != ""
 

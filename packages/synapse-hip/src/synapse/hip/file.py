@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 import stat
@@ -88,6 +89,17 @@ def read(path: str | os.PathLike[str]) -> HipFile:
 
 def parse(data: bytes, name: str = "The scene") -> HipFile:
     """Reads a scene from its bytes. `name` stands for the file in error messages."""
+    # Opening makes many objects and no garbage; collecting meanwhile adds a third on large scenes.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _parse(data, name)
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _parse(data: bytes, name: str) -> HipFile:
     container = identify(data[:64], name)
     bodies, records = split(data, container, name)
     spans: dict[str, dict[str, Span]] = {kind: {} for kind in _KINDS}

@@ -9,10 +9,16 @@ from typing import TYPE_CHECKING
 # Each piece is its own distribution, and may be installed in a folder of its own.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
-_HOMES: dict[str, str] = {}
+_HOMES = {
+    "HumanGate": "synapse.core.gates",
+    "Receipt": "synapse.core.receipts",
+    "Session": "synapse.core.session",
+}
 
 if TYPE_CHECKING:
-    pass
+    from synapse.core.gates import HumanGate as HumanGate
+    from synapse.core.receipts import Receipt as Receipt
+    from synapse.core.session import Session as Session
 else:
 
     def __getattr__(name: str) -> object:

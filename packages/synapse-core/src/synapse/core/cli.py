@@ -56,7 +56,9 @@ def _dispatch(words: list[str]) -> int:
         raise SynapseError(f"{words[0]} did not load: {error!r}.", hint="Install Synapse again.") from error
     parser = argparse.ArgumentParser(prog=f"synapse {words[0]}", description=command.__doc__)
     run = command(parser)
-    return run(parser.parse_args(words[1:]))
+    # Intermixed parsing lets words follow options, but argparse cannot do it with sub-commands.
+    nested = any(action.nargs == argparse.PARSER for action in parser._actions)
+    return run((parser.parse_args if nested else parser.parse_intermixed_args)(words[1:]))
 
 
 def _overview() -> str:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections.abc import Iterator
-from importlib.metadata import EntryPoint, entry_points
+from functools import lru_cache
+from importlib.metadata import EntryPoint, EntryPoints, distributions
 from typing import Any
 
 log = logging.getLogger("synapse")
@@ -12,18 +14,23 @@ log = logging.getLogger("synapse")
 
 def declared(group: str) -> dict[str, EntryPoint]:
     """The entry points of a group by name, in a fixed order, not yet imported."""
-    return {point.name: point for point in sorted(entry_points(group=group), key=lambda point: point.name)}
+    points = _installed(tuple(sys.path)).select(group=group)
+    return {point.name: point for point in sorted(points, key=lambda point: point.name)}
 
 
-def load_all(group: str, broken: list[str] | None = None) -> Iterator[tuple[str, Any]]:
+@lru_cache(maxsize=1)
+def _installed(search_path: tuple[str, ...]) -> EntryPoints:
+    # One scan reads a file in every installed distribution, so all the groups share it.
+    found = [point for each in distributions() for point in each.entry_points]
+    return EntryPoints(reversed(found))  # Of two with one name, the earlier on the path must win.
+
+
+def load_all(group: str) -> Iterator[tuple[str, Any]]:
     """Import each entry point. One that fails is reported, and the rest still load."""
     for name, point in declared(group).items():
         try:
             loaded = point.load()
         except Exception as error:
-            report = f"{group} entry point {name!r} ({point.value}) did not load: {error!r}"
-            log.warning(report)
-            if broken is not None:
-                broken.append(report)
+            log.warning("The %s entry point %r (%s) did not load: %r", group, name, point.value, error)
         else:
             yield name, loaded

@@ -1,0 +1,290 @@
+"""The one path for every call.
+
+validate -> plan -> gate -> audit intent -> [recheck, apply, read back] -> audit outcome -> receipt
+"""
+
+from __future__ import annotations
+
+import logging
+import random
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from synapse.core import plugins
+from synapse.core.arguments import encoded
+from synapse.core.calls import Action, Annotator, Call, Caller, Host, Stale
+from synapse.core.determinism import content_digest
+from synapse.core.effects import GateLevel
+from synapse.core.errors import OutcomeUnknown, PartlyApplied, Refusal, RolledBack, SynapseError
+from synapse.core.gatekeeper import Approver, Gatekeeper, NeedsApproval
+from synapse.core.jobs import Job, Jobs
+from synapse.core.receipts import Answer, Outcome, Problem, Receipt, Subjects
+from synapse.core.registry import Registry
+from synapse.core.retries import Retries
+from synapse.core.tools import PLANNING_KINDS, Tool
+from synapse.core.trail import Trail
+
+T = TypeVar("T")
+log = logging.getLogger("synapse")
+
+_REPLANS = 12
+_OUTCOMES: tuple[tuple[type[SynapseError], Outcome], ...] = (
+    (Refusal, "refused"),
+    (RolledBack, "rolled_back"),
+    (PartlyApplied, "partial"),
+    (OutcomeUnknown, "unknown"),
+    (SynapseError, "failed"),
+)
+
+
+class Pipeline:
+    def __init__(self, host: Host, *, approver: Approver | None = None, tools: Iterable[Tool] = ()) -> None:
+        self.host = host
+        self.registry = Registry(tools)
+        self.jobs = Jobs()
+        self._gatekeeper = Gatekeeper(host, approver)
+        self._trail = Trail(host)
+        self._retries = Retries()
+        self._services: dict[object, object] = {}
+        self._services_lock = threading.RLock()
+        self._news: list[str] = []
+        self._closed = False
+
+    def call(self, tool: str, arguments: object, caller: Caller, call_id: str | None = None) -> Receipt:
+        call = Call(secrets.token_hex(5), tool, caller, self)
+        return self._reported(call, lambda: self._once(call, arguments, call_id))
+
+    def service(self, key: object, make: Callable[[], T]) -> T:
+        """An object that tools share for the life of the session. It is closed with it, if it can be."""
+        with self._services_lock:
+            if key not in self._services:
+                self._services[key] = make()
+            return cast(T, self._services[key])
+
+    def settle_reviews(self) -> None:
+        """Take back the edits that a person has rejected in review. Every call does this first."""
+        for review in self._gatekeeper.take_rejected_reviews():
+            self._trail.decision(review)
+            result = "It cannot be taken back."
+            if review.undo:
+                result = self._for_the_person(*review.undo, review.decided_by).text
+            self._news.append(f"{review.decided_by} rejected {review.proposal_id} in review. {result}")
+
+    def close(self) -> None:
+        self._closed = True
+        self.jobs.close()
+        for service in reversed(list(self._services.values())):
+            getattr(service, "close", lambda: None)()
+        self._gatekeeper.close()
+        self._trail.close()
+        self.host.close()
+
+    def _once(self, call: Call, arguments: object, call_id: str | None) -> Receipt:
+        if self._closed:
+            raise Refusal("The session is closed.", hint="Open a new one.", code="closed")
+        request = encoded(arguments)
+        if call_id is None:
+            return self.answer(call, arguments)
+        # The receipt's id follows from the call's, so a host's journal knows a retry even after a restart.
+        digest = content_digest([call.caller.name, call_id, call.tool, request.decode()])
+        call = replace(call, id=digest[:12])
+
+        def first_try() -> Receipt:
+            earlier = self.host.recall(call.id)
+            return self._applied(call, earlier) if earlier else self.answer(call, arguments)
+
+        return self._retries.once(
+            (call.caller.name, call_id), digest, lambda: self._reported(call, first_try)
+        )
+
+    def answer(self, call: Call, given: object) -> Receipt:
+        """Run `call.tool` under `call.id`. Relays use this, so that a relayed edit keeps its id."""
+        tool = self.registry.get(call.tool)
+        arguments, preview = tool.validate(given)
+        if tool.kind == "relay":
+            return cast(Receipt, tool.invoke(call, arguments))
+        if tool.visits_host and not call.caller.read_only:
+            self.settle_reviews()
+        if tool.kind in PLANNING_KINDS:
+            return self._change(call, tool, arguments, preview)
+        answer: Answer = self._visit(tool, lambda: tool.invoke(call, arguments))
+        if tool.kind == "stop":
+            answer = self._noted(answer, lambda: self._trail.outcome(call, "ok", answer.text))
+        return self._receipt(call, "ok", answer, self._annotations(call, answer.subjects, False))
+
+    def _change(self, call: Call, tool: Tool, arguments: Mapping[str, Any], preview: bool) -> Receipt:
+        if call.caller.read_only and not preview:
+            raise Refusal(
+                f"{tool.name} changes things, and this connection is read-only.",
+                hint="Reads and previews still work.",
+                code="read_only",
+            )
+
+        def plan() -> tuple[Action, int | None]:
+            action: Action = tool.invoke(call, arguments).prepare(call)
+            return action, self.host.revision() if tool.visits_host else None
+
+        action, planned_at = self._visit(tool, plan)
+        if preview:
+            text = f"Preview, nothing changed: {action.label}\n{action.described(whole=False)}"
+            data = {**action.data, "effects": list(map(str, action.effects))}
+            notes = self._annotations(call, action.subjects, True)
+            return self._receipt(call, "previewed", Answer(text, data), notes)
+        if tool.kind == "job":
+            self.jobs.check_room()
+        level = self._gatekeeper.admit(call, action, self._trail.decision)
+        if tool.kind == "job":
+            return self._start(call, action, level)
+
+        def bracket() -> tuple[Action, Answer]:
+            current = action
+            if planned_at is not None and self.host.revision() != planned_at:
+                current = plan()[0]
+                _require_same(action, current, level)
+            return current, current.run(call)
+
+        def attempts() -> tuple[Action, Answer]:
+            for attempt in range(_REPLANS):
+                try:
+                    return self.host.visit(bracket) if tool.visits_host else bracket()
+                except Stale:
+                    time.sleep(random.uniform(0, 0.002 * 1.6**attempt))  # So that two racing writers part.
+            raise Refusal("The scene keeps changing under this edit.", hint="Try again.", code="busy")
+
+        return self._audited(call, action, level, attempts)
+
+    def _start(self, call: Call, action: Action, level: GateLevel) -> Receipt:
+        def work(job: Job) -> Receipt:
+            running = replace(call, job=job)
+            return self._reported(
+                call, lambda: self._audited(call, action, level, lambda: (action, action.run(running)))
+            )
+
+        self.jobs.start(call.id, action.label, work)
+        text = (
+            f"Started job {call.id}: {action.label}. Follow it with synapse_job; stop it with synapse_cancel."
+        )
+        return self._receipt(call, "started", Answer(text, {**action.data, "job": call.id}))
+
+    def _for_the_person(self, name: str, given: Mapping[str, Any], person: str) -> Receipt:
+        """Run what a person's own decision asked for. It passes no gate, and is not reviewed again."""
+        call = Call(secrets.token_hex(5), name, Caller(person), self)
+
+        def run() -> Receipt:
+            tool = self.registry.get(name)
+            action: Action = tool.invoke(call, tool.validate(given)[0]).prepare(call)
+            return self._audited(call, action, GateLevel.INFORM, lambda: (action, action.run(call)))
+
+        return self._reported(call, lambda: self.host.visit(run))
+
+    def _audited(
+        self, call: Call, planned: Action, level: GateLevel, run: Callable[[], tuple[Action, Answer]]
+    ) -> Receipt:
+        self._trail.intent(call, planned, level)
+        try:
+            done, answer = run()
+        except Exception as error:
+            failure = self._failure(call, error)
+            note = self._noted(
+                Answer(failure.text), lambda: self._trail.outcome(call, failure.outcome, failure.text)
+            )
+            return replace(failure, text=note.text)
+
+        def record() -> None:
+            self._trail.outcome(call, "applied", done.label, None if done.digest == planned.digest else done)
+            if level is GateLevel.REVIEW:
+                self._gatekeeper.list_for_review(call, done)
+
+        notes = [*self._annotations(call, done.subjects, True), *self._trail.detour()]
+        return self._applied(call, self._noted(answer, record), notes)
+
+    def _noted(self, answer: Answer, record: Callable[[], None]) -> Answer:
+        """What has happened stays reported as such, even when the record of it cannot be written."""
+        try:
+            record()
+        except (SynapseError, OSError) as error:
+            return replace(answer, text=f"{answer.text}\nThis could not be recorded: {error}")
+        return answer
+
+    def _visit(self, tool: Tool, work: Callable[[], T]) -> T:
+        return self.host.visit(work, bulk=tool.bulk) if tool.visits_host else work()
+
+    @cached_property
+    def _annotators(self) -> list[tuple[str, Annotator]]:
+        return list(plugins.load_all("synapse.annotators"))
+
+    def _annotations(self, call: Call, subjects: Subjects, changed: bool) -> list[str]:
+        lines: list[str] = []
+        for name, annotator in self._annotators if subjects else ():
+            try:
+                lines += annotator(call, subjects, changed)
+            except Exception as error:
+                lines.append(f"{name} could not add its notes: {error}")
+        return lines
+
+    def _applied(self, call: Call, answer: Answer, notes: Iterable[str] = ()) -> Receipt:
+        return self._receipt(
+            call, "applied", replace(answer, text=f"Receipt {call.id}: {answer.text}"), notes
+        )
+
+    def _receipt(self, call: Call, outcome: Outcome, answer: Answer, notes: Iterable[str] = ()) -> Receipt:
+        news, self._news = self._news, []
+        text = "\n".join((answer.text, *notes, *news))
+        return Receipt(
+            call.id, call.tool, outcome, self.host.name, text, dict(answer.data), None, answer.images
+        )
+
+    def _reported(self, call: Call, work: Callable[[], Receipt]) -> Receipt:
+        try:
+            return work()
+        except NeedsApproval as waiting:
+            return self._waiting(call, waiting)
+        except Exception as error:
+            return self._failure(call, error)
+
+    def _waiting(self, call: Call, waiting: NeedsApproval) -> Receipt:
+        proposal, action = waiting.proposal, waiting.action
+        text = (
+            f"Needs a person's approval, nothing changed: {action.label}\n{action.described(whole=False)}\n"
+            f"Ask them to run `synapse gates approve {proposal.proposal_id}` in a terminal, "
+            "then send this same call again."
+        )
+        data = {
+            "proposal": proposal.proposal_id,
+            "level": proposal.level.value,
+            "effects": list(proposal.kinds),
+        }
+        notes = self._annotations(call, action.subjects, True)
+        return self._receipt(call, "needs_approval", Answer(text, data), notes)
+
+    def _failure(self, call: Call, error: Exception) -> Receipt:
+        if isinstance(error, OSError):
+            error = SynapseError(f"{error}.", hint="Check that the place exists, is writable and has space.")
+        elif not isinstance(error, SynapseError):
+            log.error("%s failed", call.tool, exc_info=error)
+            error = SynapseError(
+                f"{call.tool} failed: {error!r}.", hint="Please report this.", code="internal"
+            )
+        outcome = next(outcome for kind, outcome in _OUTCOMES if isinstance(error, kind))
+        problem = Problem(error.code, error.message, error.hint)
+        text = f"{outcome.replace('_', ' ').capitalize()}: {error}"
+        return Receipt(call.id, call.tool, outcome, self.host.name, text, {}, problem)
+
+
+def _require_same(judged: Action, current: Action, level: GateLevel) -> None:
+    """A yes covers one exact plan. Without one, a plan may follow the scene, but gain no kind of effect."""
+    if level.waits:
+        same = current.digest == judged.digest
+    else:
+        same = {each.kind for each in current.effects} <= {each.kind for each in judged.effects}
+    if not same:
+        raise Refusal(
+            "The scene changed while this was being checked, and the edit would now do something else.",
+            hint="Nothing was changed. Look again, then send it again.",
+            code="scene_changed",
+        )

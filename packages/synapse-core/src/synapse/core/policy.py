@@ -1,0 +1,118 @@
+"""Which effects need a person's yes. Read from TOML files; see docs/gates.md."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import TypeVar
+
+from synapse.core.effects import ALWAYS_ASKED, DEFAULT_LEVELS, EffectKind, GateLevel, strictest
+from synapse.core.errors import Refusal, did_you_mean
+from synapse.core.places import Project, user_home
+
+VERSION = 1
+_KEYS = ("version", "read_only", "deny", "levels", "approval_minutes")
+_Word = TypeVar("_Word", bound=StrEnum)
+
+
+class BadPolicy(Refusal):
+    code = "bad_policy"
+
+    def __init__(self, file: Path, problem: str, hint: str = "") -> None:
+        super().__init__(f"The policy file {file} {problem}.", hint=hint or "Edits wait until it is mended.")
+
+
+@dataclass(frozen=True)
+class Policy:
+    levels: Mapping[EffectKind, GateLevel] = field(default_factory=dict)
+    deny: frozenset[EffectKind] = frozenset()
+    read_only: bool = False
+    approval_minutes: float | None = None
+
+    def level_of(self, kind: EffectKind) -> GateLevel:
+        return self.levels.get(kind, DEFAULT_LEVELS[kind])
+
+    def under(self, other: Policy, *, may_loosen_defaults: bool) -> Policy:
+        """This policy with a lesser one on top, which cannot loosen what this one states."""
+        levels = dict(self.levels)
+        for kind, level in other.levels.items():
+            free = may_loosen_defaults and kind not in self.levels
+            levels[kind] = level if free else strictest(level, self.level_of(kind))
+        limits = [self.approval_minutes] if may_loosen_defaults else [self.minutes]
+        minutes = min((each for each in (*limits, other.approval_minutes) if each), default=None)
+        return Policy(levels, self.deny | other.deny, self.read_only or other.read_only, minutes)
+
+    @property
+    def minutes(self) -> float:
+        """How long a proposal, and the yes to it, stay good."""
+        return self.approval_minutes or 60.0
+
+
+class PolicyFiles:
+    """The studio's, the user's and the project's files, read again whenever one changes."""
+
+    def __init__(self, project: Project) -> None:
+        studio = os.environ.get("SYNAPSE_POLICY")
+        self._studio = Path(studio).expanduser() if studio else None
+        self._user = user_home() / "policy.toml"
+        self._project = project.root / ".synapse" / "policy.toml" if project.root else None
+        self._read: tuple[object, Policy] | None = None
+
+    def current(self) -> Policy:
+        stamps = [_stamp(file) for file in (self._studio, self._user, self._project)]
+        if self._read is None or self._read[0] != stamps:
+            policy = read_policy(self._studio) if self._studio else Policy()
+            if stamps[1]:
+                policy = policy.under(read_policy(self._user), may_loosen_defaults=True)
+            if self._project and stamps[2]:
+                policy = policy.under(read_policy(self._project), may_loosen_defaults=False)
+            self._read = (stamps, policy)
+        return self._read[1]
+
+
+def _stamp(file: Path | None) -> tuple[int, int] | None:
+    try:
+        status = file.stat() if file else None
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return (status.st_mtime_ns, status.st_size) if status else None
+
+
+def read_policy(file: Path) -> Policy:
+    try:
+        table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise BadPolicy(file, "is not UTF-8 text", "Save it as UTF-8.") from error
+    except (OSError, tomllib.TOMLDecodeError) as error:
+        raise BadPolicy(file, f"cannot be read: {error}") from error
+    table = {key.lower(): value for key, value in table.items()}
+    for key in table.keys() - set(_KEYS):
+        raise BadPolicy(file, f"has an unknown key {key!r}", _choices(key, _KEYS))
+    if table.get("version", VERSION) != VERSION:
+        raise BadPolicy(file, f"is version {table['version']}, not {VERSION}", "Upgrade Synapse.")
+    stated, deny = table.get("levels", {}), table.get("deny", [])
+    read_only, minutes = table.get("read_only", False), table.get("approval_minutes")
+    if not (isinstance(stated, dict) and isinstance(deny, list) and isinstance(read_only, bool)):
+        raise BadPolicy(file, "needs [levels] as a table, deny as a list and read_only as true or false")
+    if minutes is not None and not (isinstance(minutes, int | float) and 0 < minutes <= 7 * 24 * 60):
+        raise BadPolicy(file, "needs approval_minutes above 0 and up to a week")
+    levels = {_word(EffectKind, kind, file): _word(GateLevel, level, file) for kind, level in stated.items()}
+    for kind in ALWAYS_ASKED & levels.keys():
+        if not levels[kind].waits:
+            raise BadPolicy(file, f"lets {kind} run unseen", 'Use "approve" or "critical".')
+    return Policy(levels, frozenset(_word(EffectKind, kind, file) for kind in deny), read_only, minutes)
+
+
+def _word(choices: type[_Word], word: object, file: Path) -> _Word:
+    try:
+        return choices(str(word).strip().lower().replace("-", "_").replace(" ", "_"))
+    except ValueError:
+        raise BadPolicy(file, f"has an unknown word {word!r}", _choices(str(word), list(choices))) from None
+
+
+def _choices(word: str, known: Iterable[str]) -> str:
+    return did_you_mean(word, known, otherwise=f"Use one of {', '.join(known)}.")

@@ -1,0 +1,121 @@
+"""Works out each edit's effects from the edit itself, whichever tool, recipe or journal it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from synapse.core.effects import Effect, EffectKind
+from synapse.scene import edits as e
+from synapse.scene.hazards import code_in, code_parm, is_output_path, writes_on_cook
+from synapse.scene.nodes import Node, Value, Wire, child_of
+from synapse.scene.parm_names import template_of
+from synapse.scene.wording import plain_name
+
+if TYPE_CHECKING:
+    from synapse.scene.scene import Scene
+
+
+def effects_of(scene: Scene, edit: e.Edit) -> Iterator[Effect]:
+    """Asked just before the edit is made to the draft. Wires are judged at the end, by `wire_effects`."""
+    match edit:
+        case e.Create() | e.Copy() | e.Restore():
+            yield Effect(EffectKind.CREATE, edit.node)
+        case e.Delete():
+            yield Effect(EffectKind.DELETE, edit.node)
+        case e.Rename():
+            yield Effect(EffectKind.RENAME, edit.node)
+        case e.SetParm():
+            target = f"{edit.node}/{plain_name(edit.parm)}"
+            yield from (Effect(kind, target) for kind in _parm_effects(scene, edit))
+        case e.SetSpare():
+            yield Effect(EffectKind.DELETE if edit.old else EffectKind.SET_VALUE, f"{edit.node}/{edit.parm}")
+            if edit.new:
+                defaults = [Value(raw) for raw in edit.new.default or ()]
+                defaults += [
+                    Value.driven_by(each, edit.new.default_language) for each in edit.new.default_expressions
+                ]
+                yield from (Effect(kind, edit.node) for value in defaults for kind in code_in(value))
+        case e.SetFlag() | e.SetOutput():
+            yield Effect(EffectKind.SET_VALUE, f"{edit.node} {edit.flag}")
+        case e.SetItem() if edit.new is None:
+            yield Effect(EffectKind.DELETE, child_of(edit.node, edit.name))
+        case e.SetItem() | e.SetDetail():
+            if not scene.is_new(scene.node(edit.node)):
+                yield Effect(EffectKind.ORGANISE, edit.node)
+        case e.SetTimeline():
+            yield Effect(EffectKind.SET_TIME, "of the scene")
+        case e.Select():
+            yield Effect(EffectKind.SELECT, "nodes")
+
+
+def _parm_effects(scene: Scene, edit: e.SetParm) -> Iterator[EffectKind]:
+    node = scene.node(edit.node)
+    template = template_of(scene.graph, node, edit.parm, edit.new or edit.old)
+    theirs = not scene.is_new(node)
+    yield EffectKind.SET_VALUE
+    olds, news = edit.old or (), edit.new or ()
+    for index in range(max(len(olds), len(news))):
+        old = olds[index] if index < len(olds) else None
+        new = news[index] if index < len(news) else None
+        if old == new:
+            continue
+        if theirs and old and old.keys and not _only_adds_keys(old, new):
+            yield EffectKind.REPLACE_ANIMATION
+        if theirs and old and old.raw != "" and is_output_path(node, template):
+            yield EffectKind.CHANGE_OUTPUT
+        if new is None or (
+            old is None and template.default == (new.raw,) and not new.keys and template.owner
+        ):
+            continue  # A multiparm instance at its default holds nothing that the caller wrote.
+        yield from code_in(new)
+        if writes_on_cook(template, new):
+            yield EffectKind.WRITE_FILE
+        if (new.keys or new.raw not in ("", None)) and (kind := code_parm(template)):
+            yield kind
+
+
+def _only_adds_keys(old: Value, new: Value | None) -> bool:
+    return new is not None and old.expression is None and set(old.keys) <= set(new.keys)
+
+
+def wire_effects(scene: Scene, rewired: dict[object, list[tuple[object, int]]]) -> Iterator[Effect]:
+    """`rewired` holds, for each node whose inputs were set, what first fed it: (source's uid, output)."""
+    present = {node.uid: node for node in scene.graph.touched().values() if node}
+    for uid, feeds in rewired.items():
+        node = present.get(uid)
+        if node is None:
+            continue
+        yield Effect(EffectKind.CONNECT, node.path)
+        if scene.is_new(node):
+            continue
+        for index, feed in enumerate(feeds):
+            if feed[0] is None or feed[0] in scene.deleted:
+                continue
+            wire = node.inputs[index] if index < len(node.inputs) else None
+            shifted = any(each[0] in scene.deleted for each in feeds[:index])  # A merge closes its gaps.
+            if not any(_flows(scene, node, each, feed) for each in (node.inputs if shifted else [wire])):
+                yield Effect(EffectKind.CUT_WIRE, f"{node.path} input {index}")
+
+
+def feed_of(scene: Scene, node: Node, wire: Wire | None) -> tuple[object, int]:
+    if wire is None:
+        return None, 0
+    source = None if wire.from_outside else scene.graph.node(child_of(node.parent, wire.source))
+    return source.uid if source else wire.source, wire.output
+
+
+def _flows(scene: Scene, node: Node, wire: Wire | None, feed: tuple[object, int]) -> bool:
+    """Whether that very output still reaches the input, directly or through nodes that were inserted."""
+    pending, seen = [wire], set()
+    while pending:
+        each = pending.pop()
+        if each is None or each in seen:
+            continue
+        seen.add(each)
+        if feed_of(scene, node, each) == feed:
+            return True
+        source = scene.graph.node(child_of(node.parent, each.source))
+        if source and (scene.is_new(source) or source.uid in scene.rewired):
+            pending += source.inputs
+    return False

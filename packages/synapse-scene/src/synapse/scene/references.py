@@ -1,0 +1,105 @@
+"""Node paths inside parm values and expressions: who refers to what, and following a rename."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from synapse.scene.host import Source, walk
+from synapse.scene.nodes import Node, Value, child_of, is_within, parent_of
+
+# Not after `$HIP` or a drive letter, which would make it a file path; `op:` is how a file parm names a node.
+_PATH = re.compile(r"(?:(?<=op:)|(?<![\w$./}`:\\-]))(?:[\w.-]*+/)++[\w.-]*+")
+_CHANNEL = re.compile(r"""\bch[fst]?\(\s*["']([\w./-]+)["']\s*[,)]""")
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    node: str
+    parm: str
+    target: str
+    target_parm: str | None = None
+
+
+def _written_paths(parm: str, text: str) -> Iterator[re.Match[str]]:
+    if parm.startswith("matnode"):  # A material library names its children without any slash.
+        yield from re.finditer(r"[\w./-]+", text)
+    elif "/" in text:
+        yield from _PATH.finditer(text)
+
+
+def _absolute(node: str, written: str) -> str:
+    return "/" + posixpath.normpath(posixpath.join(node, written)).lstrip("/")
+
+
+def references_from(source: Source, node: Node) -> list[Reference]:
+    found: dict[Reference, None] = {}
+    for name, parm in node.parms.items():
+        for text in (text for value in parm for text in value.texts()):
+            for match in _written_paths(name, text):
+                path = _absolute(node.path, match[0])
+                quoted = text[match.start() - 1 : match.start()] in ("'", '"')
+                if path != "/" and source.node(path):
+                    reference = Reference(node.path, name, path)
+                elif quoted and parent_of(path) != "/" and source.node(parent_of(path)):
+                    reference = Reference(node.path, name, parent_of(path), path.rpartition("/")[2])
+                else:
+                    continue
+                if reference.target != node.path:
+                    found[reference] = None
+    return list(found)
+
+
+def references_to(source: Source, path: str, *, contents: bool = False) -> list[Reference]:
+    """Parms that name this node; with `contents`, those outside it that name it or anything in it."""
+    candidates = set(source.may_refer_to(path))
+    if not contents:  # Its children reach it as `..`, without its name.
+        candidates |= {node.path for node in walk(source, path) if node.parms.may_contain("..")}
+    return [
+        reference
+        for candidate in sorted(candidates)
+        if (node := source.node(candidate)) and not (contents and is_within(candidate, path))
+        for reference in references_from(source, node)
+        if (is_within(reference.target, path) if contents else reference.target == path)
+    ]
+
+
+def channels_read(node: Node, value: Value) -> Iterator[tuple[str, str]]:
+    """The node and parm of each literal `ch()` in an expression or between backticks."""
+    texts = (
+        value.texts() if value.keys else [part for text in value.texts() for part in text.split("`")[1::2]]
+    )
+    for text in texts:
+        for written in _CHANNEL.findall(text):
+            path = _absolute(node.path, written)
+            yield parent_of(path), path.rpartition("/")[2]
+
+
+def after_rename(holder: str, parm: str, value: Value, renamed: str, name: str) -> Value:
+    """The value with each path that passes through `renamed` spelt with its new name."""
+
+    def respelt(written: str) -> str:
+        at, steps = "/" if written.startswith("/") else holder, written.split("/")
+        for index, step in enumerate(steps):
+            if step not in ("", "."):
+                at = parent_of(at) if step == ".." else child_of(at, step)
+                if at == renamed and step != "..":
+                    steps[index] = name
+        return "/".join(steps)
+
+    def rewritten(text: str, *, expression: bool) -> str:
+        for match in reversed(list(_written_paths(parm, text))):
+            before = text[: match.start()]
+            # Outside quotes, `a/b` in an expression is a division, and `a/b(` a call that must stay as it is.
+            in_code = expression or before.count("`") % 2
+            if not in_code or (before[-1:] in ("'", '"') or before.endswith("op:")):
+                text = before + respelt(match[0]) + text[match.end() :]
+        return text
+
+    if isinstance(value.raw, str):
+        return replace(value, raw=rewritten(value.raw, expression=False))
+    return replace(
+        value, keys=tuple(replace(key, expr=rewritten(key.expr, expression=True)) for key in value.keys)
+    )

@@ -1,0 +1,215 @@
+"""The standalone host: a scene file, with Synapse's edits laid over it in memory and kept in a journal."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import xxhash
+
+from synapse import hip
+from synapse.core.calls import Stale
+from synapse.core.determinism import content_digest
+from synapse.core.errors import OutcomeUnknown, RolledBack, SynapseError
+from synapse.core.places import Project
+from synapse.core.receipts import Answer
+from synapse.scene.diff import Feed
+from synapse.scene.edits import Edit
+from synapse.scene.graph import Conflict, Graph
+from synapse.scene.history import Entry, History
+from synapse.scene.host import Saved, SceneInfo
+from synapse.scene.nodes import Item, Node, Timeline
+from synapse.scene.types import NodeType, Raw
+from synapse.scene.wording import listed
+from synapse.standalone.evaluation import Evaluator
+from synapse.standalone.file_source import FileSource, reading
+from synapse.standalone.journal import Journal
+
+T = TypeVar("T")
+PathLike = str | os.PathLike[str]
+
+
+class StandaloneHost:
+    """It never writes the scene file, and never runs code found in it."""
+
+    name = "standalone"
+
+    def __init__(self, scene: PathLike | None = None, project: PathLike | None = None) -> None:
+        with reading():
+            file = None if scene is None else hip.read(Path(scene).expanduser())
+            self._source = FileSource(file)
+        self.file = None if scene is None else Path(scene).expanduser().resolve()
+        self.title = self.file.name if self.file else "untitled"
+        self.project = Project(project if project is not None or self.file is None else self.file.parent)
+        digest = xxhash.xxh3_64_hexdigest(file.data) if file else secrets.token_hex(8)
+        self.scope = content_digest([ascii(self.file), self.project.key, digest])[:16]
+        self._journal = Journal(self.project, self.file, digest)
+        self._lock = threading.RLock()
+        self._visits = 0
+        # Revisions start from the digest, so that one of another file is not taken for one of this.
+        self._start_afresh((int(digest, 16) % 9000 + 1000) * 1000)
+        self._catch_up()
+        self._set_aside = self._journal.set_aside()
+
+    def _start_afresh(self, revision: int) -> None:
+        self._first_revision = revision
+        self._graph = Graph(self._source)
+        self._feed = Feed(revision)
+        self._misfits: list[str] = []
+        self.history = History(self._journal.find)
+
+    def visit(self, work: Callable[[], T], *, bulk: bool = False) -> T:
+        with self._lock:
+            if not self._visits:
+                self._catch_up()
+            self._visits += 1
+            try:
+                return work()
+            finally:
+                self._visits -= 1
+
+    def revision(self) -> int:
+        return self._feed.revision
+
+    def recall(self, receipt: str) -> Answer | None:
+        entry = self.history.recent(receipt)
+        return Answer(entry.text, entry.data) if entry else None
+
+    def close(self) -> None:
+        with self._lock:
+            self._journal.close()
+
+    def node(self, path: str) -> Node | None:
+        return self._graph.node(path)
+
+    def children(self, path: str) -> Sequence[Node]:
+        return self._graph.children(path)
+
+    def items(self, path: str) -> Mapping[str, Item]:
+        return self._graph.items(path)
+
+    def timeline(self) -> Timeline:
+        return self._graph.timeline()
+
+    def selection(self) -> tuple[str, ...]:
+        return self._graph.selection()
+
+    def node_type(self, category: str, name: str, *, exact: bool = True) -> NodeType | None:
+        return self._source.node_type(category, name, exact=exact)
+
+    def type_names(self, category: str) -> Iterable[str]:
+        with reading():
+            return self._source.types.names(category)
+
+    def may_refer_to(self, path: str) -> Iterable[str]:
+        return self._graph.may_refer_to(path)
+
+    def saved(self, token: str) -> Saved | None:
+        return self._graph.saved(token)
+
+    def info(self) -> SceneInfo:
+        file = self._source.file
+        variables = dict(file.variables) if file else {}
+        if self.file:  # The stored ones are where its author kept it.
+            variables |= {
+                "HIP": self.file.parent.as_posix(),
+                "HIPFILE": self.file.as_posix(),
+                "HIPNAME": self.file.stem,
+            }
+        notices = []
+        if self._set_aside:
+            notices.append(
+                "This file has changed since Synapse edited it, so those edits are set aside, in "
+                f"{listed(map(str, self._set_aside), 1, ', ')}."
+            )
+        if self._misfits:
+            notices.append(
+                f"These edits are kept in the journal but no longer fit: {listed(self._misfits, 2, '; ')}"
+            )
+        about_types = (
+            ""
+            if self._source.types.catalog
+            else "Without Houdini, only everyday types and those in the file are known; SYNAPSE_CATALOG adds the rest."
+        )
+        return SceneInfo(
+            str(self.file) if self.file else None,
+            file.version if file else None,
+            variables,
+            tuple(notices),
+            about_types,
+        )
+
+    def evaluate(self, path: str, parm: str, index: int, frame: float | None = None) -> Raw:
+        return Evaluator(self._graph, self.info().variables, frame).component(path, parm, index)
+
+    def changes(self, since: int) -> Sequence[tuple[Edit, str]]:
+        return self._feed.since(since, self._graph)
+
+    def capability(self, kind: type[T]) -> T | None:
+        return None
+
+    def apply(self, label: str, edits: Sequence[Edit], confirm: Callable[[], Entry]) -> None:
+        with self._lock:
+            # The edits go into a layer of their own, so rolling back is dropping it, and cannot fail.
+            settled = self._graph
+            self._graph = layer = Graph(settled)
+            try:
+                for edit in edits:
+                    self.perform(edit)
+                entry = confirm()
+                self._journal.append(entry)
+            except Exception as error:
+                cause = error if isinstance(error, SynapseError) else repr(error)
+                raise RolledBack(f"{label} did not work: {cause}", hint="The scene is as it was.") from error
+            finally:
+                self._graph = settled
+            self._give_way_if_raced(entry)
+            self._settle(layer, entry)
+
+    def perform(self, edit: Edit) -> None:
+        self._graph.apply(edit)
+
+    def _give_way_if_raced(self, entry: Entry) -> None:
+        """Of two processes that write at once at least one sees the other here, withdraws, and plans again."""
+        try:
+            others, withdrawn = self._journal.poll()
+            if others or withdrawn:
+                self._journal.withdraw(entry.receipt)
+                self._take(others, withdrawn)
+                raise Stale("Another process edited the scene at the same moment.")
+        except Stale:
+            raise
+        except (SynapseError, OSError) as error:
+            raise OutcomeUnknown(
+                f"The edit is in the journal, but then: {error}", hint="Open the scene again."
+            ) from error
+
+    def _catch_up(self) -> None:
+        self._take(*self._journal.poll())
+
+    def _take(self, entries: list[Entry], withdrawn: set[str]) -> None:
+        if withdrawn:
+            revision = self._feed.revision
+            self._start_afresh(self._first_revision)
+            self._take(self._journal.read(), set())
+            self._feed.restart(revision)
+            return
+        for entry in entries:
+            layer = Graph(self._graph)
+            try:
+                for edit in entry.edits:
+                    layer.apply(edit)
+            except Conflict as conflict:
+                self._misfits.append(f"{entry.receipt} ({conflict.message})")
+            else:
+                self._settle(layer, entry)
+
+    def _settle(self, layer: Graph, entry: Entry) -> None:
+        if entry.edits:
+            self._feed.advance(layer.before(), entry.client)
+        self._graph.absorb(layer)
+        self.history.add(entry)

@@ -1,0 +1,8 @@
+"""`python -m synapse.mcp_server` is `synapse mcp`."""
+
+import sys
+
+from synapse.core.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["mcp", *sys.argv[1:]]))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from synapse.core.determinism import secure_digest
 from synapse.core.effects import Effect, EffectKind
-from synapse.core.errors import Refusal
+from synapse.core.errors import OutcomeUnknown, Refusal
 from synapse.core.places import Project
 from synapse.core.receipts import Answer, Receipt, Subjects
 
@@ -44,7 +45,8 @@ class Host(Protocol):
         """Run `work` while nobody else changes the scene. Visits nest.
 
         `bulk` work only reads, and may read a lot: the host may let the scene live meanwhile, and then runs
-        `work` again if it changed.
+        `work` again if it changed. Work that cannot start in time is dropped, and refused as `busy`; work
+        that starts and does not end in time raises `StillRunning`.
         """
 
     def revision(self) -> int:
@@ -60,6 +62,16 @@ class Stale(Refusal):
     """The scene changed under a plan. Nothing was changed, and the pipeline plans again."""
 
     code = "stale"
+
+
+class StillRunning(OutcomeUnknown):
+    """A visit began and has not ended in time. `result` will hold what comes of it."""
+
+    code = "still_running"
+
+    def __init__(self, message: str, result: Future[Any]) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ import random
 import secrets
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -17,12 +18,13 @@ from typing import Any, TypeVar, cast
 
 from synapse.core import plugins
 from synapse.core.arguments import encoded
-from synapse.core.calls import Action, Annotator, Call, Caller, Host, Stale
+from synapse.core.calls import LONGEST_WAIT, Action, Annotator, Call, Caller, Host, Stale, StillRunning
 from synapse.core.determinism import content_digest
 from synapse.core.effects import GateLevel
 from synapse.core.errors import OutcomeUnknown, PartlyApplied, Refusal, RolledBack, SynapseError
 from synapse.core.gatekeeper import Approver, Gatekeeper, NeedsApproval
 from synapse.core.jobs import Job, Jobs
+from synapse.core.proposals import GateProposal
 from synapse.core.receipts import Answer, Outcome, Problem, Receipt, Subjects
 from synapse.core.registry import Registry
 from synapse.core.retries import Retries
@@ -42,6 +44,10 @@ _OUTCOMES: tuple[tuple[type[SynapseError], Outcome], ...] = (
 )
 
 
+class _Overdue(Exception):
+    """Carries the `StillRunning` of a bracket."""
+
+
 class Pipeline:
     def __init__(self, host: Host, *, approver: Approver | None = None, tools: Iterable[Tool] = ()) -> None:
         self.host = host
@@ -53,6 +59,7 @@ class Pipeline:
         self._services: dict[object, object] = {}
         self._services_lock = threading.RLock()
         self._news: list[str] = []
+        self._rejected: deque[GateProposal] = deque()
         self._closed = False
 
     def call(self, tool: str, arguments: object, caller: Caller, call_id: str | None = None) -> Receipt:
@@ -70,6 +77,13 @@ class Pipeline:
         """Take back the edits that a person has rejected in review. Every call does this first."""
         for review in self._gatekeeper.take_rejected_reviews():
             self._trail.decision(review)
+            self._rejected.append(review)
+        if self._rejected:  # They stay queued until a visit starts, so a busy host loses none.
+            self._visit_in_time(self._take_back_rejected)
+
+    def _take_back_rejected(self) -> None:
+        while self._rejected:
+            review = self._rejected.popleft()
             result = "It cannot be taken back."
             if review.undo:
                 result = self._for_the_person(*review.undo, review.decided_by).text
@@ -94,13 +108,22 @@ class Pipeline:
         digest = content_digest([call.caller.name, call_id, call.tool, request.decode()])
         call = replace(call, id=digest[:12])
 
+        first = False
+
         def first_try() -> Receipt:
+            nonlocal first
+            first = True
             earlier = self.host.recall(call.id)
             return self._applied(call, earlier) if earlier else self.answer(call, arguments)
 
-        return self._retries.once(
+        receipt = self._retries.once(
             (call.caller.name, call_id), digest, lambda: self._reported(call, first_try)
         )
+        if not first and receipt.error and receipt.error.code == StillRunning.code:
+            for job in self.jobs.all():
+                if job.id == receipt.data.get("job") and job.ended.wait(LONGEST_WAIT / 2):
+                    return job.receipt or receipt
+        return receipt
 
     def answer(self, call: Call, given: object) -> Receipt:
         """Run `call.tool` under `call.id`. Relays use this, so that a relayed edit keeps its id."""
@@ -152,6 +175,10 @@ class Pipeline:
             for attempt in range(_REPLANS):
                 try:
                     return self.host.visit(bracket) if tool.visits_host else bracket()
+                except StillRunning as late:
+                    if not tool.visits_host:  # The visit was the action's own, and its result is no answer.
+                        raise
+                    raise _Overdue(late) from None
                 except Stale:
                     time.sleep(random.uniform(0, 0.002 * 1.6**attempt))  # So that two racing writers part.
             raise Refusal("The scene keeps changing under this edit.", hint="Try again.", code="busy")
@@ -186,8 +213,15 @@ class Pipeline:
         self, call: Call, planned: Action, level: GateLevel, run: Callable[[], tuple[Action, Answer]]
     ) -> Receipt:
         self._trail.intent(call, planned, level)
+        return self._concluded(call, planned, level, run)
+
+    def _concluded(
+        self, call: Call, planned: Action, level: GateLevel, run: Callable[[], tuple[Action, Answer]]
+    ) -> Receipt:
         try:
             done, answer = run()
+        except _Overdue as overdue:
+            return self._followed(call, planned, level, overdue.args[0])
         except Exception as error:
             failure = self._failure(call, error)
             note = self._noted(
@@ -203,6 +237,17 @@ class Pipeline:
         notes = [*self._annotations(call, done.subjects, True), *self._trail.detour()]
         return self._applied(call, self._noted(answer, record), notes)
 
+    def _followed(self, call: Call, planned: Action, level: GateLevel, late: StillRunning) -> Receipt:
+        """The caller cannot wait any longer, so a job waits instead, and records the true result."""
+
+        def ended() -> tuple[Action, Answer]:
+            return cast(tuple[Action, Answer], late.result.result())
+
+        self.jobs.start(call.id, planned.label, lambda _: self._concluded(call, planned, level, ended))
+        hint = f"Do not ask anew: follow job {call.id} with synapse_job, or send the same call_id again."
+        receipt = self._failure(call, OutcomeUnknown(late.message, hint=hint, code=late.code))
+        return replace(receipt, data={"job": call.id})
+
     def _noted(self, answer: Answer, record: Callable[[], None]) -> Answer:
         """What has happened stays reported as such, even when the record of it cannot be written."""
         try:
@@ -212,7 +257,16 @@ class Pipeline:
         return answer
 
     def _visit(self, tool: Tool, work: Callable[[], T]) -> T:
-        return self.host.visit(work, bulk=tool.bulk) if tool.visits_host else work()
+        return self._visit_in_time(work, bulk=tool.bulk) if tool.visits_host else work()
+
+    def _visit_in_time(self, work: Callable[[], T], *, bulk: bool = False) -> T:
+        """For work that does nothing that the caller asked to change, so that asking again is safe."""
+        try:
+            return self.host.visit(work, bulk=bulk)
+        except StillRunning as late:
+            raise Refusal(
+                late.message, hint="Nothing of this call was done. Try again.", code="busy"
+            ) from None
 
     @cached_property
     def _annotators(self) -> list[tuple[str, Annotator]]:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 from synapse.core import plugins
 from synapse.core.calls import Caller, Host
@@ -35,6 +38,9 @@ class NoHoudini(SynapseError):
 
 class Session:
     """Safe to share between threads."""
+
+    _embedded: ClassVar[Session | None] = None
+    _embedding = threading.Lock()
 
     def __init__(self, backend: Backend, caller: Caller | None = None, *, owner: bool = True) -> None:
         self.backend = backend
@@ -87,6 +93,22 @@ class Session:
             "No transport to a running Houdini is installed.",
             hint="Give a scene file instead (--scene FILE).",
         )
+
+    @staticmethod
+    def embedded() -> Session | None:
+        """The one session on the scene of the Houdini that this process is. None outside Houdini.
+
+        Everyone in the process shares it, so closing it does nothing. Use `acting_as` to name a caller.
+        """
+        if "hou" not in sys.modules:  # Houdini imports it before any start-up script runs.
+            return None
+        with Session._embedding:
+            hosts = plugins.declared("synapse.hosts") if Session._embedded is None else {}
+            if "houdini" in hosts:
+                owner = Session.over(hosts["houdini"].load()())
+                atexit.register(owner.close)
+                Session._embedded = owner.acting_as(owner.caller)
+            return Session._embedded
 
     def call(self, tool: str, /, *, call_id: str | None = None, **arguments: Any) -> Receipt:
         """Run a tool. A bad request is a `refused` receipt; a repeated `call_id` returns the first receipt."""

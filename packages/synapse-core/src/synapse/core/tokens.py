@@ -8,14 +8,18 @@ from collections.abc import Iterable
 
 # Each match is about one GPT-2 token. The widths were fitted on outlines and parms of real scenes.
 _TOKEN = re.compile(r" ?(?:[A-Z]?[a-z]{1,5}|[A-Z]{1,3}(?![a-z])|[0-9]{1,3}|[!-/:-@\[-`{-~]{1,2})|\s")
-_MARGIN = 1.05
+_MARGIN = 1.075
 
 
 def estimate(text: str) -> int:
+    return math.ceil(_cost(text))
+
+
+def _cost(text: str) -> float:
     other_bytes = (
         0 if text.isascii() else len(text.encode(errors="replace")) - len(text.encode("ascii", "ignore"))
     )
-    return math.ceil(len(_TOKEN.findall(text)) * _MARGIN) + other_bytes
+    return len(_TOKEN.findall(text)) * _MARGIN + other_bytes
 
 
 class Budget:
@@ -26,7 +30,7 @@ class Budget:
         self.lines: list[str] = []
 
     def add(self, line: str, *, always: bool = False) -> bool:
-        cost = estimate(line) + 1
+        cost = _cost(line) + _MARGIN
         if cost > self.left and not always:
             return False
         self.left -= cost

@@ -56,7 +56,9 @@ class Part(Arguments):
 @tool("read")
 def echo(node: str, count: int = 1, on: bool = False, parts: list[Part] | None = None) -> Answer:
     """Say the arguments back."""
-    return Answer("echo", {"node": node, "count": count, "on": on, "parts": [vars(each) for each in parts or ()]})
+    return Answer(
+        "echo", {"node": node, "count": count, "on": on, "parts": [vars(each) for each in parts or ()]}
+    )
 
 
 @tool("edit")
@@ -76,14 +78,18 @@ def add_one(shelf: Shelf, name: str) -> Action:
 def discard(shelf: Shelf, name: str) -> Action:
     """Throw a thing away."""
     record = {"name": name, "old": shelf.things[name]}
-    return Action(f"Discard {name}", [Effect(EffectKind.DELETE, name)], record, lambda call: shelf.change(name, None))
+    return Action(
+        f"Discard {name}", [Effect(EffectKind.DELETE, name)], record, lambda call: shelf.change(name, None)
+    )
 
 
 @tool("code")
 def run_code(shelf: Shelf, code: str) -> Action:
     """Note that code was let through."""
     effects = [Effect(EffectKind.PYTHON, "script")]
-    return Action("Run Python", effects, {"code": code}, lambda call: shelf.change("ran", code), lambda whole: code)
+    return Action(
+        "Run Python", effects, {"code": code}, lambda call: shelf.change("ran", code), lambda whole: code
+    )
 
 
 @tool("edit")

@@ -35,8 +35,9 @@ _NETWORK_TYPES = {
     **dict.fromkeys(("attribvop", "volumevop", "vopsop", "vopchop", "vopcop2filter", "vopcop2gen"), "Vop"),
     **dict.fromkeys(("gasfieldvop", "geometryvop", "popvop", "vopforce"), "Vop"),
 }
-# Networks inside stock assets whose name does not give their type away: by asset, then name.
-_INTERNAL_NETWORKS = {("solver", "d"): "Dop"}
+# Networks inside stock assets whose name does not give their type away: by the type (or else the name) of
+# their parent, then their own name.
+_INTERNAL_NETWORKS = {("solver", "d"): "Dop", ("d", "s"): "Sop"}
 
 
 def assign_categories(nodes: Mapping[str, Node], source: Source, asset_categories: Mapping[str, str]) -> None:
@@ -57,7 +58,7 @@ def assign_categories(nodes: Mapping[str, Node], source: Source, asset_categorie
 
 def _known_contents(node: Node, parent: Node) -> str | None:
     if node.type is None:
-        internal = _INTERNAL_NETWORKS.get((parent.type or "", node.name))
+        internal = _INTERNAL_NETWORKS.get((parent.type or parent.name, node.name))
         return internal or _NETWORK_TYPES.get(node.name.rstrip("0123456789"))
     return contents_of(node.category, node.type)
 

@@ -107,9 +107,13 @@ class Node:
             self._spare_parms = self._source.parse("spareparmdef", self.path, parse_spare_parms)
         return self._spare_parms
 
+    def stored_text(self) -> str:
+        """Its parameter and channel records as they are written, for building an index. Parses nothing."""
+        return decode(self._source.body("parm", self.path) + self._source.body("chn", self.path))
+
     def may_contain(self, text: str, *, ignore_case: bool = False) -> bool:
         """False only if no parameter name, value or expression contains the text. Parses nothing."""
-        stored = decode(self._source.body("parm", self.path) + self._source.body("chn", self.path))
+        stored = self.stored_text()
         if ignore_case:
             stored, text = stored.casefold(), text.casefold()
         return all(piece in stored for piece in _ESCAPED.split(text))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, assert_never
@@ -17,6 +18,7 @@ from synapse.scene.nodes import (
     Parm,
     Parms,
     Timeline,
+    Value,
     child_of,
     default_parm,
     is_within,
@@ -49,6 +51,7 @@ class Graph:
         self._children: dict[str, dict[str, None]] = {}
         self._items: dict[str, Mapping[str, Item]] = {}
         self._saved: dict[str, Saved] = {}
+        self._wires: dict[str, Counter[str]] = {}
         self._timeline: Timeline | None = None
         self._selection: tuple[str, ...] | None = None
 
@@ -75,7 +78,7 @@ class Graph:
         return self.base.node_type(category, name, exact=exact)
 
     def may_refer_to(self, path: str) -> Iterable[str]:
-        return {*self.base.may_refer_to(path), *(path for path, node in self._nodes.items() if node)}
+        return {*self.base.may_refer_to(path), *self._nodes}
 
     def saved(self, token: str) -> Saved | None:
         return self._saved.get(token) or self.base.saved(token)
@@ -96,6 +99,7 @@ class Graph:
         self._children |= layer._children
         self._items |= layer._items
         self._saved |= layer._saved
+        self._wires.clear()
         self._timeline = layer._timeline or self._timeline
         self._selection = self._selection if layer._selection is None else layer._selection
 
@@ -113,8 +117,9 @@ class Graph:
                 nodes[0] = replace(nodes[0], inputs=(), flags=flags, box=None)
                 self._attach(nodes, _moved_items(original, edit.source, edit.node), None)
             case e.Delete():
-                if fed := consumers(self, self._require(edit.node)):
-                    raise Conflict(f"{fed[0].path} is wired to {edit.node}.")
+                node = self._require(edit.node)
+                if self._wire_counts(node.parent)[node.name]:
+                    raise Conflict(f"{consumers(self, node)[0].path} is wired to {edit.node}.")
                 self._saved[edit.saved] = self._detach(edit.node)
             case e.Restore():
                 self._restore(edit)
@@ -160,7 +165,22 @@ class Graph:
                 self._require(child_of(node.parent, wire.source))
 
     def _update(self, path: str, **fields: Any) -> None:
-        self._nodes[path] = replace(self._require(path), **fields)
+        old = self._require(path)
+        self._nodes[path] = new = replace(old, **fields)
+        if "inputs" in fields:
+            self._count_wires(old, -1)
+            self._count_wires(new, 1)
+
+    def _wire_counts(self, network: str) -> Counter[str]:
+        """How many wires leave each node. Kept up to date, so that deleting many nodes stays linear."""
+        if network not in self._wires:
+            inputs = (wire for node in self.children(network) for wire in node.inputs)
+            self._wires[network] = Counter(wire.source for wire in inputs if wire)
+        return self._wires[network]
+
+    def _count_wires(self, node: Node, step: int) -> None:
+        for wire in filter(None, node.inputs) if node.parent in self._wires else ():
+            self._wires[node.parent][wire.source] += step
 
     def _flag(self, path: str, flag: str, on: bool) -> None:
         flags = self._require(path).flags
@@ -175,6 +195,7 @@ class Graph:
         for template in kind.parms.by_name.values():
             if "#" not in template.name:
                 values |= with_instances(kind.parms, template)
+        values |= {name: (Value(raw),) for name, raw in kind.initial.items()}
         node = Node(
             edit.node,
             kind.name,
@@ -212,6 +233,7 @@ class Graph:
             self._nodes[node.path] = node
             self._children[node.path] = {}
             self._children[node.parent][node.path] = None
+            self._count_wires(node, 1)
             if node.holds:
                 self._items[node.path] = items.get(node.path, {})
         if index is not None:
@@ -229,6 +251,7 @@ class Graph:
         del siblings[path]
         for node in taken.nodes:
             self._nodes[node.path] = None
+            self._count_wires(node, -1)
             self._children[node.path] = {}
         self._items |= {network: {} for network in taken.items}
         return replace(taken, index=index)

@@ -11,7 +11,7 @@ from synapse.scene.hazards import code_parm
 from synapse.scene.host import walk
 from synapse.scene.nodes import FLAGS, ONE_OUTPUT, Node, child_of, is_within
 from synapse.scene.parm_names import template_of
-from synapse.scene.references import after_rename, references_to
+from synapse.scene.references import after_rename, references_into
 from synapse.scene.scene import Scene
 from synapse.scene.types import base_name
 from synapse.scene.wiring import unplug
@@ -59,7 +59,7 @@ def delete(scene: Scene, path: str, *, heal: bool = True) -> None:
     node = scene.editable(path)
     if inside := sum(each.type is not None for each in walk(scene.graph, node.path)):
         scene.note(f"{node.path} holds {inside} more nodes, which go with it.")
-    if broken := references_to(scene.graph, node.path, contents=True):
+    if broken := references_into(scene.graph, {node.path}):
         names = listed((f"{each.node}/{each.parm}" for each in broken), 5, ", ")
         scene.note(f"These refer to {node.path} and will break: {names}.")
     unplug(scene, node, heal=heal)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from synapse.scene.host import Source, walk
-from synapse.scene.nodes import Node, Value, child_of, is_within, parent_of
+from synapse.scene.nodes import Node, Value, child_of, parent_of
 
 # Not after `$HIP` or a drive letter, which would make it a file path; `op:` is how a file parm names a node.
 _PATH = re.compile(r"(?:(?<=op:)|(?<![\w$./}`:\\-]))(?:[\w.-]*+/)++[\w.-]*+")
@@ -52,18 +52,34 @@ def references_from(source: Source, node: Node) -> list[Reference]:
     return list(found)
 
 
-def references_to(source: Source, path: str, *, contents: bool = False) -> list[Reference]:
-    """Parms that name this node; with `contents`, those outside it that name it or anything in it."""
-    candidates = set(source.may_refer_to(path))
-    if not contents:  # Its children reach it as `..`, without its name.
-        candidates |= {node.path for node in walk(source, path) if node.parms.may_contain("..")}
+def references_to(source: Source, path: str) -> list[Reference]:
+    # Its children reach it as `..`, without its name.
+    children = (node.path for node in walk(source, path) if node.parms.may_contain(".."))
     return [
-        reference
-        for candidate in sorted(candidates)
-        if (node := source.node(candidate)) and not (contents and is_within(candidate, path))
-        for reference in references_from(source, node)
-        if (is_within(reference.target, path) if contents else reference.target == path)
+        each
+        for each in _references_of(source, {*source.may_refer_to(path), *children})
+        if each.target == path
     ]
+
+
+def references_into(source: Source, roots: Collection[str]) -> list[Reference]:
+    """The parms outside these nodes that name one of them, or anything in one."""
+
+    def inside(path: str) -> bool:
+        while path != "/" and path not in roots:
+            path = parent_of(path)
+        return path != "/"
+
+    candidates: set[str] = set()
+    for root in roots:
+        candidates.update(source.may_refer_to(root))
+    outside = {path for path in candidates if not inside(path)}
+    return [each for each in _references_of(source, outside) if inside(each.target)]
+
+
+def _references_of(source: Source, paths: set[str]) -> Iterator[Reference]:
+    for node in filter(None, map(source.node, sorted(paths))):
+        yield from references_from(source, node)
 
 
 def channels_read(node: Node, value: Value) -> Iterator[tuple[str, str]]:

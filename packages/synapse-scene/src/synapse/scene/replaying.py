@@ -15,9 +15,9 @@ from synapse.scene.node_edits import discard, rename
 from synapse.scene.nodes import Timeline, child_of, is_within, parent_of
 from synapse.scene.plan import Plan
 from synapse.scene.readback import agrees, changed_components
-from synapse.scene.references import references_to
+from synapse.scene.references import references_into
 from synapse.scene.scene import Scene
-from synapse.scene.wording import edit_text, listed
+from synapse.scene.wording import edit_text
 
 
 def rebased(scene: Scene, edit: e.Setting, *, strict: bool = True) -> e.Setting:
@@ -96,14 +96,9 @@ def _unchanged_nodes(scene: Scene, entry: Entry) -> set[object]:
             raise Conflict(f"{path} has been changed since, and that work would be lost.")
         ours |= {node.uid, *(each.uid for each in walk(scene.graph, path))}
     written = {(edit.node, edit.parm) for edit in entry.edits if isinstance(edit, e.SetParm)}
-    for path in entry.made if not entry.reverts else ():
-        leaning = [
-            f"{each.node}/{each.parm}"
-            for each in references_to(scene.graph, path, contents=True)
-            if scene.node(each.node).uid not in ours and (each.node, each.parm) not in written
-        ]
-        if leaning:
-            raise Conflict(f"{listed(leaning, 3, ', ')} now refers to {path}.")
+    for each in references_into(scene.graph, entry.made) if not entry.reverts else ():
+        if (each.node, each.parm) not in written:
+            raise Conflict(f"{each.node}/{each.parm} now refers to {each.target}.")
     return ours
 
 

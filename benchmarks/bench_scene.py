@@ -45,7 +45,8 @@ start = time.perf_counter()
 from synapse import Session
 text = Session.open(sys.argv[1]).call("synapse_inspect_scene").text
 seconds = time.perf_counter() - start
-peak = next((line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line), 0) if sys.platform == "linux" else 0
+status = open("/proc/self/status") if sys.platform == "linux" else ()
+peak = next((line.split()[1] for line in status if "VmHWM" in line), 0)
 print(seconds, int(peak) / 1000, text, sep="\\n", end="")
 """
 
@@ -115,7 +116,7 @@ def large(scene, nodes):
     ]
     seconds, megabytes, text = min((run.split("\n", 2) for run in runs), key=lambda run: float(run[0]))
     print(
-        f"\n{nodes} nodes\nFirst look, imports included: {float(seconds):.2f} s, {float(megabytes):.0f} MB, {tokens(text)} tokens"
+        f"\n{nodes} nodes\nFirst look: {float(seconds):.2f} s, {float(megabytes):.0f} MB, {tokens(text)} tokens"
     )
     with Session.open(scene, approver=lambda proposal: True) as session:
 
@@ -131,7 +132,8 @@ def large(scene, nodes):
             show("Find by type", "synapse_find", type="xform").data["matches"][0]["node"].rpartition("/")[0]
         )
         show("Find code or text", "synapse_find", text="sin(")
-        show("Find by parm value", "synapse_find", parm="tx", value=1.5)
+        show("Find by parm value", "synapse_find", parm="tx", value=1.25)
+        show("Find by a value that most nodes have", "synapse_find", parm="tx", value=0)
         chain = [
             {"name": f"new{n}", "type": "xform", "parms": {"ty": n}, "inputs": [f"new{n - 1}"][:n]}
             for n in range(500)
@@ -150,9 +152,8 @@ def large(scene, nodes):
                 for n in range(500)
             ]
         )
-    print(
-        f"Set a parm: {seconds * 2:.2f} ms in the library, {asyncio.run(over_mcp(scene, f'{parent}/new9')) * 1000:.2f} ms over MCP"
-    )
+    remote = asyncio.run(over_mcp(scene, f"{parent}/new9"))
+    print(f"Set a parm: {seconds * 2:.2f} ms in the library, {remote * 1000:.2f} ms over MCP")
 
 
 def main():

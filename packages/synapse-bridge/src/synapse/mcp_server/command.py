@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 from importlib.util import find_spec
 
 from synapse.core.cli import OK, Run
@@ -28,11 +29,14 @@ def mcp(parser: argparse.ArgumentParser) -> Run:
             raise SynapseError(
                 "--project goes with --scene.", hint="A running Houdini uses its own scene's folder."
             )
+        gc.disable()  # The SDK's imports make many objects and no garbage, so collecting only slows the start.
         import asyncio
 
         from synapse.mcp_server.link import SessionLink
         from synapse.mcp_server.server import serve_stdio
 
+        gc.freeze()
+        gc.enable()
         with SessionLink(options.scene, options.project) as link:
             asyncio.run(serve_stdio(link, all_tools=options.tools == "all"))
         return OK

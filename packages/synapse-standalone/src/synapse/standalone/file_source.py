@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -20,14 +21,17 @@ from synapse.scene.nodes import (
     Value,
     Wire,
     default_parm,
+    parent_of,
     trimmed,
 )
 from synapse.scene.types import VARIADIC, NodeType, ParmTemplate, Templates
+from synapse.scene.wording import WHOLE, parm_text
 from synapse.standalone.stored import from_dialog, language, typed
 from synapse.standalone.type_library import TypeLibrary
 
 _MANAGERS = {"obj": "Object", "out": "Driver", "stage": "Lop", "mat": "Vop", "tasks": "TopNet"}
 _NO_FLAGS: frozenset[str] = frozenset()
+_STEP = re.compile(r"(?<=/)[\w.-]++|(?<![\w.-])[\w.-]++(?=/)")
 _ROOT = Node("/", None, None, "Manager", sealed=True, uid="/")
 
 
@@ -48,6 +52,7 @@ class FileSource:
     def __init__(self, file: hip.HipFile | None) -> None:
         self.file = file
         self.types = TypeLibrary(file)
+        self._type_parms: dict[tuple[str | None, str | None], _TypeParms] = {}
         self._stored: Mapping[str, hip.Node] = file.nodes if file else {}
         managers = [self._converted(node) for node in self._stored.values() if node.parent == "/"]
         managers += [
@@ -88,17 +93,29 @@ class FileSource:
             return (self.types.exact if exact else self.types.preferred)(category, name)
 
     def may_refer_to(self, path: str) -> Iterable[str]:
-        name = path.rpartition("/")[2]
-        if (
-            self.file
-            and self.file.container != "mime"
-            and name.encode(errors="replace") not in self.file.data
-        ):
-            return ()
-        return [node.path for node in self._stored.values() if node.may_contain(name)]
+        # A material library names its children with no slash, so a parent is always a candidate.
+        return [*self._by_path_step.get(_name(path), ()), parent_of(path)]
 
     def saved(self, token: str) -> Saved | None:
         return None
+
+    def parms_of_type(self, node: hip.Node) -> _TypeParms:
+        key = (node.category, node.type)
+        if key not in self._type_parms:
+            kind = self.node_type(node.category, node.type) if node.category and node.type else None
+            self._type_parms[key] = _TypeParms(kind.parms if kind else Templates())
+        return self._type_parms[key]
+
+    @cached_property
+    def _by_path_step(self) -> dict[str, list[str]]:
+        """For each word that stands next to a slash in some parm, the nodes that have it."""
+        holders: dict[str, list[str]] = {}
+        for node in self._stored.values():
+            text = node.stored_text()
+            lines = (line for line in text.split("\n") if "/" in line) if "/" in text else ()
+            for step in {step for line in lines for step in _STEP.findall(line)}:
+                holders.setdefault(step, []).append(node.path)
+        return holders
 
     @cached_property
     def _selection(self) -> tuple[str, ...]:
@@ -161,6 +178,23 @@ def _name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
+class _TypeParms:
+    """What the nodes of one type have in common."""
+
+    def __init__(self, templates: Templates) -> None:
+        self.templates = templates
+        self.converted: dict[tuple[str, hip.Parm], Parm] = {}
+        # As Houdini does, a parm that an older file lacks is given its default.
+        self.defaults = {
+            name: default_parm(template)
+            for name, template in templates.by_name.items()
+            if template.default and "#" not in name and template.kind not in ("multiparm", "ramp")
+        }
+        self.words = " ".join(
+            f"{name} {parm_text(parm, WHOLE)}" for name, parm in self.defaults.items()
+        ).casefold()
+
+
 class _StoredParms(Parms):
     __slots__ = ("_node", "_source")
 
@@ -170,28 +204,24 @@ class _StoredParms(Parms):
         self._node = node
 
     def may_contain(self, text: str) -> bool:
-        return self._node.may_contain(text, ignore_case=True)
+        filled_in = self._source.parms_of_type(self._node).words
+        return text.casefold() in filled_in or self._node.may_contain(text, ignore_case=True)
 
     def load(self) -> tuple[dict[str, Parm], dict[str, ParmTemplate]]:
-        node = self._node
+        node, shared = self._node, self._source.parms_of_type(self._node)
+        values = {}
         with reading():
-            kind = self._source.node_type(node.category, node.type) if node.category and node.type else None
-            own = kind.parms if kind else Templates()
             spare = Templates.of(from_dialog(node.spare_parms))
-            values = {
-                name: self._parm(parm, spare.get(name) or own.get(name)) for name, parm in node.parms.items()
-            }
-        for (
-            name,
-            template,
-        ) in own.by_name.items():  # As Houdini does, on loading a file from an older version.
-            if (
-                name not in values
-                and template.default
-                and "#" not in name
-                and template.kind not in ("multiparm", "ramp")
-            ):
-                values[name] = default_parm(template)
+            converted = {} if spare.by_name else shared.converted
+            for entry in node.parms.items():
+                name, stored = entry
+                parm = converted.get(entry)
+                if parm is None:
+                    parm = self._parm(stored, spare.get(name) or shared.templates.get(name))
+                    if all(isinstance(each, str) for each in stored.values):
+                        converted[entry] = parm
+                values[name] = parm
+        values |= {name: parm for name, parm in shared.defaults.items() if name not in values}
         return values, dict(spare.by_name)
 
     def _parm(self, parm: hip.Parm, template: ParmTemplate | None) -> Parm:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import translate
@@ -16,7 +17,7 @@ from synapse.core.tools import tool
 from synapse.scene.host import Source, walk
 from synapse.scene.nodes import Node, Value, child_of, default_parm
 from synapse.scene.outline import node_line
-from synapse.scene.parm_names import find_parm
+from synapse.scene.parm_names import ParmRef, find_parm
 from synapse.scene.references import references_from, references_to
 from synapse.scene.scene import Scene
 from synapse.scene.tools import NodePath, ParmValue, Tokens
@@ -49,6 +50,8 @@ def matches(
     hint = re.sub(
         r"[xyzwrgba\d]$|.*:", "", parm or ""
     )  # The part of a name that every spelling of it stores.
+    spellings = _spellings(value)
+    refs: dict[object, ParmRef | None] = {}
     for node in walk(source, root):
         if (
             node.type is None
@@ -60,23 +63,33 @@ def matches(
             continue
         evidence: list[str | None] = []
         if parm or value is not None:
-            evidence.append(
-                _parm_evidence(source, node, parm, value) if node.parms.may_contain(hint) else None
-            )
+            if not (any(map(node.parms.may_contain, spellings)) and node.parms.may_contain(hint)):
+                continue
+            shape = (node.category, node.type, tuple(node.parms))
+            if parm and shape not in refs:
+                refs[shape] = None
+                with contextlib.suppress(Refusal):
+                    refs[shape] = find_parm(source, node, parm, suggest=False)
+            evidence.append(_parm_evidence(node, refs.get(shape), value) if not parm or refs[shape] else None)
         if text and None not in evidence:
             evidence.append(_text_evidence(node, text.casefold()))
         if None not in evidence:
             yield node, " ".join(filter(None, evidence))
 
 
-def _parm_evidence(source: Source, node: Node, parm: str | None, wanted: object) -> str | None:
-    word = isinstance(wanted, str) and wanted[:1].isalpha() and wanted.lower() not in ("true", "false")
-    if word and not node.parms.may_contain(re.split(r"[*?\[]", str(wanted))[0]):
-        return None
+def _spellings(wanted: object) -> list[str]:
+    """One of these is in the stored text of any parm that has the value. Searching text is far quicker."""
+    if wanted is None or isinstance(wanted, list) or str(wanted).lower() in ("true", "false", "on", "off"):
+        return [""]
     try:
-        ref = find_parm(source, node, parm, suggest=False) if parm else None
-    except Refusal:
-        return None
+        number = abs(float(str(wanted)))
+    except ValueError:
+        return [re.split(r"[*?\[]", str(wanted))[0]]
+    near = (number, number * (1 - 2e-6))  # 0.3 is stored as 0.29999999999999999.
+    return [*{f"{each:.9g}"[:5] for each in near}] if 1e-3 < number < 1e8 and number != 1 else [""]
+
+
+def _parm_evidence(node: Node, ref: ParmRef | None, wanted: object) -> str | None:
     for name in [ref.name] if ref else node.parms:
         values = node.parms.get(name, ())
         values = values if ref is None or ref.index is None else values[ref.index : ref.index + 1]

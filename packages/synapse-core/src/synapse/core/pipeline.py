@@ -66,6 +66,10 @@ class Pipeline:
         call = Call(secrets.token_hex(5), tool, caller, self)
         return self._reported(call, lambda: self._once(call, arguments, call_id))
 
+    def has_seen(self, caller: Caller, call_id: str) -> bool:
+        """Whether a call with this id would be a retry, answered with the first receipt."""
+        return self._retries.knows((caller.name, call_id))
+
     def service(self, key: object, make: Callable[[], T]) -> T:
         """An object that tools share for the life of the session. It is closed with it, if it can be."""
         with self._services_lock:

@@ -24,6 +24,10 @@ class Retries:
         self._changes: OrderedDict[_Key, tuple[str, Receipt]] = OrderedDict()
         self._reads: OrderedDict[_Key, tuple[str, Receipt]] = OrderedDict()
 
+    def knows(self, key: _Key) -> bool:
+        with self._lock:
+            return key in self._changes or key in self._reads or key in self._running
+
     def once(self, key: _Key, request: str, work: Callable[[], Receipt]) -> Receipt:
         """`request` is a digest of what was asked; the same key with another request is a caller's slip."""
         mine: Future[Receipt] = Future()

@@ -1,0 +1,104 @@
+"""One private file for each running server, so that a client never has to guess a port."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import socket
+import sys
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+import orjson
+
+from synapse.core.errors import SynapseError
+from synapse.core.files import patiently, replace_file
+from synapse.core.places import user_home
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    id: str
+    """Of this run of the server."""
+    url: str
+    port: int
+    pid: int
+    machine: str
+    host: str
+    """`houdini` or `standalone`."""
+    scene: str
+    project: str | None
+    started: float
+    synapse_version: str
+    certificate: str | None
+    token: str = field(repr=False)
+
+    def __str__(self) -> str:
+        place = f" in {self.project!r}" if self.project else ""
+        return f"port {self.port}: {self.scene!r}{place} ({self.host}, process {self.pid})"
+
+    def public(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "token"}
+
+
+def folder() -> Path:
+    return user_home() / "bridges"
+
+
+def publish(endpoint: Endpoint, file: Path) -> None:
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    replace_file(
+        file, orjson.dumps({"version": VERSION, **vars(endpoint)}, option=orjson.OPT_INDENT_2), 0o600
+    )
+
+
+def withdraw(file: Path) -> None:
+    with contextlib.suppress(OSError):
+        patiently(file.unlink)
+
+
+def discover() -> list[Endpoint]:
+    """This user's servers on this machine, oldest first. Opens no socket."""
+    found = []
+    for file in folder().glob("*.json"):
+        try:
+            stored = orjson.loads(patiently(file.read_bytes))
+            if stored["machine"] != socket.gethostname():  # Studios share home folders between machines.
+                continue
+            if not _alive(stored["pid"]):
+                withdraw(file)
+            elif stored["version"] != VERSION:
+                raise SynapseError(
+                    f"{file} is from a newer Synapse.", hint="Upgrade Synapse on this side too."
+                )
+            else:
+                found.append(Endpoint(**{each.name: stored[each.name] for each in fields(Endpoint)}))
+        except (OSError, ValueError, KeyError, TypeError, OverflowError):
+            continue
+    return sorted(found, key=lambda endpoint: endpoint.started)
+
+
+if sys.platform == "win32":
+
+    def _alive(pid: int) -> bool:
+        import _winapi  # On Windows, os.kill(pid, 0) sends Ctrl-C.
+
+        try:
+            process = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid)
+        except OSError as error:
+            return isinstance(error, PermissionError)
+        try:
+            return _winapi.WaitForSingleObject(process, 0) == _winapi.WAIT_TIMEOUT
+        finally:
+            _winapi.CloseHandle(process)
+
+else:
+
+    def _alive(pid: int) -> bool:
+        try:
+            os.kill(pid, 0)
+        except OSError:  # Gone, or its number has passed to another user's process.
+            return False
+        return True

@@ -10,6 +10,10 @@ from synapse.core.errors import SynapseError
 
 if TYPE_CHECKING:
     from synapse.core.session import Session
+    from synapse.server.client import Client
+
+_MOST_CONNECTED = 16
+_MOST_REMEMBERED = 1000
 
 
 class SessionLink:
@@ -24,20 +28,33 @@ class SessionLink:
         self._scene = scene
         self._project = project
         self._session = session
+        self._clients: dict[object, Client] = {}
         self._lock = threading.Lock()
 
-    def session(self) -> Session:
+    def session(self, conversation: object = None) -> Session:
         """Raises a `SynapseError` that says what is wrong, and tries again when next asked."""
         from synapse.core.session import Session
 
         with self._lock:
-            if self._session is None:
-                self._session = Session.open(self._scene, self._project) if self._scene else Session.connect()
-            return self._session
+            if self._session is None and self._scene:
+                self._session = Session.open(self._scene, self._project)
+            return self._session or Session(self._client(conversation), owner=False)
+
+    def _client(self, conversation: object) -> Client:
+        """Each conversation has its own, so that one's choice of Houdini never moves another."""
+        from synapse.server.client import Client
+
+        self._clients[conversation] = client = self._clients.pop(conversation, None) or Client()
+        if len(self._clients) > _MOST_CONNECTED:
+            list(self._clients.values())[-_MOST_CONNECTED - 1].hang_up()
+        if len(self._clients) > _MOST_REMEMBERED:
+            self._clients.pop(next(iter(self._clients))).close()
+        return client
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._session:
-            self._session.close()
+        for each in (self._session, *self._clients.values()):
+            if each:
+                each.close()

@@ -7,9 +7,10 @@ import base64
 import mimetypes
 import time
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import mcp_types as types
 from mcp.server.lowlevel import Server
@@ -24,6 +25,9 @@ from synapse.core.tools import Tool
 from synapse.mcp_server.approvals import Approvals, Context
 from synapse.mcp_server.link import SessionLink
 
+if TYPE_CHECKING:
+    from synapse.server.access import Access
+
 INSTRUCTIONS = (
     "Synapse reads and edits a Houdini scene. Start with synapse_inspect_scene, and afterwards use "
     "synapse_changes rather than look again. Make networks with one synapse_build. Every edit is read back, "
@@ -34,6 +38,13 @@ INSTRUCTIONS = (
 RESOURCES = {
     "synapse://scene": ("scene", "An outline of the scene.", "synapse_inspect_scene"),
     "synapse://audit": ("audit", "The newest entries of the audit trail.", "synapse_audit"),
+}
+PROMPTS = {
+    "explain_scene": (
+        "Have the scene explained, without changing it.",
+        "Look at my Houdini scene with synapse_inspect_scene, and open the networks that matter. Tell me what "
+        "it makes, how the data flows, and anything that looks broken. Change nothing.",
+    ),
 }
 MOST_CHARACTERS = 60_000
 """Clients drop a reply of over 25,000 tokens."""
@@ -50,6 +61,8 @@ def build_server(link: SessionLink, *, all_tools: bool = False) -> Server[Any]:
         on_call_tool=handlers.call_tool,
         on_list_resources=handlers.list_resources,
         on_read_resource=handlers.read_resource,
+        on_list_prompts=handlers.list_prompts,
+        on_get_prompt=handlers.get_prompt,
     )
 
 
@@ -65,6 +78,8 @@ class _Handlers:
         self._all_tools = all_tools
         self._approvals = Approvals()
         self._registry = Registry()
+        # More than asyncio's handful, so that health and cancel do not wait behind stuck calls.
+        self._threads = ThreadPoolExecutor(160, "synapse mcp")
 
     async def list_tools(self, ctx: Context, params: object) -> types.ListToolsResult:
         tools = self._registry.all() if self._all_tools else self._registry.everyday()
@@ -78,9 +93,11 @@ class _Handlers:
         call_id = arguments.pop("call_id", None)
         if isinstance(budget := arguments.get("budget"), int):
             arguments["budget"] = min(budget, _MOST_BUDGET)
-        answered = await self._approvals.take_answer(params)
+        access = _access(ctx)
+        own = access is None or not access.name  # Whoever holds a further token is not the scene's person.
+        answered = own and await self._approvals.take_answer(params)
         receipt = await self._send(ctx, params.name, arguments, call_id)
-        if receipt.outcome == "needs_approval" and not answered:
+        if receipt.outcome == "needs_approval" and own and not answered:
             decided = await self._approvals.ask(ctx, receipt.data["proposal"])
             if isinstance(decided, types.InputRequiredResult):
                 return decided
@@ -112,27 +129,35 @@ class _Handlers:
             contents=[types.TextResourceContents(uri=params.uri, mime_type="text/plain", text=receipt.text)]
         )
 
-    async def _send(
+    async def list_prompts(self, ctx: Context, params: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(
+            prompts=[types.Prompt(name=name, description=about) for name, (about, _) in PROMPTS.items()]
+        )
+
+    async def get_prompt(self, ctx: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        if params.name not in PROMPTS:
+            raise MCPError(types.INVALID_PARAMS, f"There is no such prompt. There are: {', '.join(PROMPTS)}.")
+        content = types.TextContent(text=PROMPTS[params.name][1])
+        return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])
+
+    def _send(
         self, ctx: Context, tool: str, arguments: Mapping[str, Any], call_id: object = None
-    ) -> Receipt:
-        client = ctx.session.client_params
-        caller = Caller(f"mcp:{client.client_info.name[:40]}" if client else "mcp")
+    ) -> asyncio.Future[Receipt]:
+        client, access = ctx.session.client_params, _access(ctx)
+        name = "".join(filter(str.isprintable, client.client_info.name[:40])) if client else ""
+        caller = Caller(f"mcp:{name}" if client else "mcp")
+        caller = access.caller(caller) if access else caller
+        conversation = (caller.name, ctx.request.headers.get("mcp-session-id") if ctx.request else None)
 
         def send() -> Receipt:
             try:
-                session = self._link.session().acting_as(caller)
+                session = self._link.session(conversation).acting_as(caller)
             except SynapseError as error:
-                return Receipt(
-                    "",
-                    tool,
-                    "failed",
-                    "none",
-                    str(error),
-                    error=Problem(error.code, error.message, error.hint),
-                )
+                problem = Problem(error.code, error.message, error.hint)
+                return Receipt("", tool, "failed", "none", str(error), error=problem)
             return session.send(tool, arguments, call_id=None if call_id is None else str(call_id))
 
-        return await asyncio.to_thread(send)
+        return asyncio.get_running_loop().run_in_executor(self._threads, send)
 
     async def _follow(self, ctx: Context, started: Receipt, deadline: float) -> Receipt:
         """Report a job's progress until it ends, or until the client would give up on the call."""
@@ -146,10 +171,14 @@ class _Handlers:
                     reported = receipt.data["progress"]
                     await ctx.session.report_progress(reported, 1.0, receipt.data["message"] or None)
         except asyncio.CancelledError:
-            session = self._link.session()
-            asyncio.get_running_loop().run_in_executor(None, session.send, "synapse_cancel", {"job": job})
+            self._send(ctx, "synapse_cancel", {"job": job})
             raise
         return started
+
+
+def _access(ctx: Context) -> Access | None:
+    """What the request's token gives. Over stdio there is none: the client is the user's own program."""
+    return None if ctx.request is None else cast("Access", ctx.request.state.access)
 
 
 def _listed(tool: Tool) -> types.Tool:

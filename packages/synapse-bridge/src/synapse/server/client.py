@@ -111,10 +111,16 @@ class Client:
             unknown = OutcomeUnknown(f"{error.message} It may or may not have happened.", hint=hint)
             return wire.failure(tool, self._host, unknown, "unknown", call_id=call_id)
 
+    def hang_up(self) -> None:
+        """Close the connections that are not in use. The next call opens one, to the same Houdini."""
+        with self._lock:
+            while self._idle:
+                self._idle.pop().close()
+
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            self._hang_up()
+            self.hang_up()
 
     def _houdinis(self, arguments: object) -> Receipt:
         if (port := synapse_houdinis.validate(arguments)[0]["choose"]) is not None:
@@ -242,7 +248,7 @@ class Client:
         if not candidates:
             raise problem
         line = Line(candidates[0])
-        self._hang_up()
+        self.hang_up()
         self._address, self._last_heard = candidates[0], time.time()
         self._server, self._scene, self._host = line.server, line.scene, line.host
         return line
@@ -253,10 +259,6 @@ class Client:
                 self._idle.append(line)
                 return
         line.close()
-
-    def _hang_up(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
 
 
 def _ids(endpoints: Sequence[Endpoint]) -> set[str]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from synapse.core.effects import Effect, EffectKind
 from synapse.scene import edits as e
+from synapse.scene.curves import keeps_shape
 from synapse.scene.hazards import code_in, code_parm, is_output_path, writes_on_cook
 from synapse.scene.nodes import Node, Value, Wire, child_of
 from synapse.scene.parm_names import template_of
@@ -14,6 +15,8 @@ from synapse.scene.wording import plain_name
 
 if TYPE_CHECKING:
     from synapse.scene.scene import Scene
+
+_LIGHT_LEVELS = ("inputs:intensity", "inputs:exposure", "inputs:colorTemperature")
 
 
 def effects_of(scene: Scene, edit: e.Edit) -> Iterator[Effect]:
@@ -60,7 +63,7 @@ def _parm_effects(scene: Scene, edit: e.SetParm) -> Iterator[EffectKind]:
         new = news[index] if index < len(news) else None
         if old == new:
             continue
-        if theirs and old and old.keys and not _only_adds_keys(old, new):
+        if theirs and old and old.keys and not _keeps_animation(edit.parm, old, new):
             yield EffectKind.REPLACE_ANIMATION
         if theirs and old and old.raw != "" and is_output_path(node, template):
             yield EffectKind.CHANGE_OUTPUT
@@ -75,8 +78,11 @@ def _parm_effects(scene: Scene, edit: e.SetParm) -> Iterator[EffectKind]:
             yield kind
 
 
-def _only_adds_keys(old: Value, new: Value | None) -> bool:
-    return new is not None and old.expression is None and set(old.keys) <= set(new.keys)
+def _keeps_animation(parm: str, old: Value, new: Value | None) -> bool:
+    """Keys were only added; or a light is evenly brighter or warmer, which is as mild as any new value."""
+    if new is None or old.expression:
+        return False
+    return set(old.keys) <= set(new.keys) or (plain_name(parm) in _LIGHT_LEVELS and keeps_shape(old, new))
 
 
 def wire_effects(scene: Scene, rewired: dict[object, list[tuple[object, int]]]) -> Iterator[Effect]:

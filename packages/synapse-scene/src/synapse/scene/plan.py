@@ -43,6 +43,7 @@ class Plan:
 
     def prepare(self, call: Call) -> Action:
         scene = self.scene
+        scene.kept.clear()
         place_new_nodes(scene)
         _display_something(scene)
         for problem in (*_loops(scene), *(_broken_channels(scene) if self.reverts is None else ())):

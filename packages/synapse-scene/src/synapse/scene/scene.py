@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from synapse.core.calls import Call
 from synapse.core.effects import Effect
@@ -42,6 +42,8 @@ class Scene:
         self.rewired: dict[object, list[tuple[object, int]]] = {}
         self.settings: list[tuple[object, e.Setting]] = []
         self.numbers: dict[str, int] = {}
+        self.kept: dict[type, Any] = {}
+        """What a family of tools shares between the steps of one batch. It is let go when planning ends."""
 
     @classmethod
     def from_call(cls, call: Call) -> Scene:

@@ -135,6 +135,8 @@ class NodeType:
     deprecated: bool = False
     complete: bool = True
     """False when it has more parms than are listed."""
+    initial: Mapping[str, Raw] = field(default_factory=dict)
+    """Where a new node starts off its defaults, because the type's creation script sets a parm."""
 
 
 def base_name(type_name: str) -> str:

@@ -57,18 +57,23 @@ def node_type(category: str, name: str) -> NodeType | None:
         sealed=bool(interior),
         interior=(interior[0], interior[1]) if interior else None,
         complete=table.get("complete", False),
+        initial=table.get("initial", {}),
     )
 
 
 def _templates(name: str, spec: Any) -> Iterator[ParmTemplate]:
-    """Keys: default, kind, size, label, naming, menu, labels, low, high, owner, first, control, color (ramps)."""
+    """Keys: default, expression, kind, size, label, naming, menu, labels, low, high, owner, first, control, color."""
     spec = spec if isinstance(spec, dict) else {"default": spec}
     given = spec.get("default")
     default = None if given is None else tuple(given) if isinstance(given, list) else (given,)
     kind: ParmKind = spec.get("kind") or _KINDS[type(default[0] if default else 0.0)]
     size = len(default) if default else spec.get("size", 1)
     if "control" in spec:
-        yield ParmTemplate(stored_name(f"{name}_control"), "string", default=(spec["control"],))
+        control = (spec["control"],)
+        driven = control if "(" in spec["control"] else ()
+        yield ParmTemplate(
+            stored_name(f"{name}_control"), "string", default=control, default_expressions=driven
+        )
     yield ParmTemplate(
         stored_name(name),
         kind,
@@ -76,6 +81,7 @@ def _templates(name: str, spec: Any) -> Iterator[ParmTemplate]:
         spec.get("label", ""),
         SUFFIXES[spec.get("naming", "XYZW")][:size] if size > 1 else (),
         default,
+        (spec["expression"],) if "expression" in spec else (),
         menu=tuple(spec.get("menu", ())),
         menu_labels=tuple(spec.get("labels", ())),
         low=spec.get("low"),

@@ -31,6 +31,8 @@ class Evaluator:
         self.variables = variables
         self.timeline = source.timeline()
         self.frame = self.timeline.frame if frame is None else frame
+        self.timed = False
+        """Whether anything evaluated so far depends on the frame."""
         self._values: dict[tuple[str, str, int], Raw] = {}
         self._open: list[tuple[str, str, int]] = []
 
@@ -45,6 +47,9 @@ class Evaluator:
             finally:
                 self._open.pop()
         return self._values[key]
+
+    def expand(self, node: Node, text: str) -> str:
+        return _At(self, node).expand(text)
 
     def _computed(self, path: str, parm: str, index: int) -> Raw:
         node = self.source.node(path)
@@ -71,6 +76,7 @@ class Evaluator:
 
     def _keyed(self, value: Value, here: _At) -> expressions.Result:
         keys = value.keys
+        self.timed |= len(keys) > 1
         index = max(0, bisect_right([key.frame for key in keys], self.frame) - 1)
         key, inside = keys[index], keys[0].frame <= self.frame <= keys[-1].frame
         if (
@@ -103,6 +109,7 @@ class _At:
     def variable(self, name: str) -> expressions.Result:
         frame, timeline = self.evaluator.frame, self.evaluator.timeline
         whole = math.floor(frame + 0.5)
+        self.evaluator.timed |= bool(re.fullmatch(r"F[F2-9]?|T", name))
         if padded := re.fullmatch(r"F([2-9])", name):
             return str(whole).zfill(int(padded[1]))
         known: dict[str, expressions.Result] = {

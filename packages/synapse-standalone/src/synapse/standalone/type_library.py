@@ -119,6 +119,8 @@ def _merged(layers: list[NodeType]) -> NodeType:
             known = earlier.get(name)
             if known is None or (_says_more(template, known) and name in templates):
                 templates[name] = template
+            elif template.default_expressions and not known.default_expressions:  # Catalogues lack them.
+                templates[name] = replace(known, default_expressions=template.default_expressions)
     best = layers[0]
     return replace(
         best,
@@ -133,6 +135,7 @@ def _merged(layers: list[NodeType]) -> NodeType:
         interior=next((each.interior for each in reversed(layers) if each.interior), None),
         deprecated=any(each.deprecated for each in layers),
         complete=any(each.complete for each in layers),
+        initial=next((each.initial for each in layers if each.initial), {}),
     )
 
 

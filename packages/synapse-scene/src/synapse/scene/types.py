@@ -55,6 +55,8 @@ class ParmTemplate:
     """The language of a parm that the type marks as holding code."""
     guessed: bool = False
     """Worked out from stored values, for want of a definition."""
+    usd_type: str = ""
+    """On a spare parm of a LOP: the type of the USD attribute that it sets. Houdini's tag is `usdvaluetype`."""
 
     def component(self, index: int) -> str:
         if self.size == 1:

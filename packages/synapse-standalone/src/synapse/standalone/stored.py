@@ -92,6 +92,7 @@ def _from_dialog(parm: hip.ParmTemplate) -> ParmTemplate:
         parm.multiparm,
         parm.start_offset,
         parm.tags.get("editorlang", ""),
+        usd_type=parm.tags.get("usdvaluetype", ""),
     )
 
 

@@ -60,7 +60,8 @@ def encode(record: Mapping[str, object]) -> bytes:
         payload = orjson.dumps(record, default=_json_form)
     except TypeError:  # Also for huge integers, keys that are numbers, and undecodable file names.
         payload = None
-    if payload is not None and b"null" not in payload:  # orjson writes NaN and infinities as null.
+    # orjson writes NaN and infinities as null, so a null is trusted only if it reads back the same.
+    if payload is not None and (b"null" not in payload or orjson.loads(payload) == record):
         return payload
     try:
         exact = json.dumps(record, separators=(",", ":"), default=_json_form).encode()

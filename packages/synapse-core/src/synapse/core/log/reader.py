@@ -11,7 +11,16 @@ import orjson
 
 from synapse.core.keys import Keyring
 from synapse.core.log.lines import STAMP_OF_MARK, WRITER_OF_MARK, mark_of
-from synapse.core.log.segments import Damage, LogDamaged, LogError, Segment, list_segments, scan, unpack
+from synapse.core.log.segments import (
+    Damage,
+    LogDamaged,
+    LogError,
+    Segment,
+    list_names,
+    list_segments,
+    scan,
+    unpack,
+)
 from synapse.core.log.writer import clock
 
 OnDamage = Callable[[Damage], object]
@@ -52,6 +61,7 @@ class Reader:
         self._folder, self._keyring, self._on_damage = folder, keyring, on_damage
         self.position = Position()
         self._unfinished: list[Segment] = []
+        self._names: list[str] = []
         self._mtime, self._mtime_seen, self._listed = 0, 0.0, 0.0
 
     def advance(self, start: Position, skipped: Container[str] = ()) -> list[bytes]:
@@ -63,7 +73,8 @@ class Reader:
         found: dict[bytes, bytes] = {}
         # A pass that finds nothing new shows that the ones before it missed nothing.
         for passes in range(1, _PASSES_WHILE_FILES_MOVE + 1):
-            segments, before, moved = list_segments(self._folder), len(found), False
+            self._names = list_names(self._folder)
+            segments, before, moved = list_segments(self._folder, self._names), len(found), False
             for writer, segment in segments.items():
                 if offsets.get(writer) != FINISHED and writer not in skipped:
                     try:
@@ -102,9 +113,12 @@ class Reader:
         return FINISHED if whole else read.end
 
     def _is_quiet(self, skipped: Container[str]) -> bool:
-        """Whether nothing is new, told without listing a large folder."""
+        """Whether nothing is new, told without opening closed files or listing a large folder."""
         if len(self.position.offsets) < _MANY_FILES:
-            return False
+            # The usual case, asked several times in each edit: the only open file is the caller's own.
+            if not self._listed or any(each.writer not in skipped for each in self._unfinished):
+                return False
+            return list_names(self._folder) == self._names
         try:
             mtime, now = self._folder.stat().st_mtime_ns, time.monotonic()
             if mtime != self._mtime:

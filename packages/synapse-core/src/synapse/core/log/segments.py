@@ -69,16 +69,19 @@ def unreadable(path: Path, error: OSError) -> LogError:
     return LogError(f"Cannot read {path}: {error.strerror}.", hint="Check its permissions and the network.")
 
 
-def list_segments(folder: Path) -> dict[str, Segment]:
-    """The files by writer. If a sync tool has left a file under both of its names, the closed one counts."""
+def list_names(folder: Path) -> list[str]:
     try:
-        names = os.listdir(folder)  # noqa: PTH208 (a Path for each of thousands of names is slow)
+        return os.listdir(folder)  # noqa: PTH208 (a Path for each of thousands of names is slow)
     except FileNotFoundError:
-        return {}
+        return []
     except OSError as error:
         raise unreadable(folder, error) from error
+
+
+def list_segments(folder: Path, names: list[str] | None = None) -> dict[str, Segment]:
+    """The files by writer. If a sync tool has left a file under both of its names, the closed one counts."""
     found: dict[str, Segment] = {}
-    for name in names:
+    for name in list_names(folder) if names is None else names:
         if match := _NAME.fullmatch(name):
             writer, last = match.groups()
             if last != "open" or writer not in found:

@@ -1,0 +1,342 @@
+"""Makes materials in a Material Library, changes them, and binds them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pxr import Sdf, Usd, UsdShade
+
+from synapse.core.errors import Refusal
+from synapse.scene.building import NodeSpec, build
+from synapse.scene.nodes import Node
+from synapse.scene.parm_edits import set_parm, set_parms
+from synapse.scene.parm_values import BadValue
+from synapse.scene.usd import chain, materials, prims, values
+from synapse.scene.usd.attribute_edits import set_attribute
+from synapse.scene.usd.authors import candidates
+from synapse.scene.usd.drafts import Draft, NotShown, shown
+from synapse.scene.usd.files import FileRef, existing
+from synapse.scene.usd.materials import PREVIEW_SURFACE, STANDARD_SURFACE
+from synapse.scene.usd.texture_maps import Map, read_folder
+from synapse.scene.wording import bare, listed, quoted
+
+_INPUTS = {
+    STANDARD_SURFACE: {
+        **{name: name for name in ("base_color", "metalness", "opacity", "coat", "transmission", "normal")},
+        "roughness": "specular_roughness",
+        "ior": "specular_IOR",
+        "emission": "emission_color",
+    },
+    PREVIEW_SURFACE: {
+        **{name: name for name in ("roughness", "opacity", "ior", "normal")},
+        "base_color": "diffuseColor",
+        "metalness": "metallic",
+        "coat": "clearcoat",
+        "emission": "emissiveColor",
+    },
+}
+_INPUTS["ND_UsdPreviewSurface_surfaceshader"] = _INPUTS[PREVIEW_SURFACE]
+_NEED_ARITHMETIC = ("glossiness", "normal_dx", "packed")
+"""Maps that must be inverted or split, which a UsdUVTexture does by itself."""
+_PURPOSES = ("", "full", "preview")
+_MOST_LISTED = 40
+
+
+def shader_inputs(shader: str, look: Mapping[str, Any]) -> dict[str, Any]:
+    """The inputs of a surface shader for `base_color`, `roughness` and the like."""
+    names = _INPUTS[shader]
+    if lacking := [name for name in look if name not in names]:
+        raise BadValue(f"{shader} has no {lacking[0]}.", hint="A MaterialX material has; or use opacity.")
+    inputs = {names[name]: list(value) if isinstance(value, tuple) else value for name, value in look.items()}
+    if shader == STANDARD_SURFACE:
+        inputs |= {"opacity": [look["opacity"]] * 3} if "opacity" in look else {}
+        inputs |= {"emission": float(any(look["emission"]))} if "emission" in look else {}
+    return inputs
+
+
+def create_material(
+    draft: Draft,
+    name: str,
+    look: Mapping[str, Any],
+    *,
+    shader: str | None = None,
+    textures: str | None = None,
+    texture_set: str | None = None,
+) -> tuple[Sdf.Path, Node]:
+    """`shader` is `STANDARD_SURFACE`, `PREVIEW_SURFACE`, or None for the first of them that can use every map."""
+    scene, path = draft.scene, draft.free_path(name if "/" in name else f"/materials/{name.strip()}")
+    folder = existing(scene, textures, folder=True) if textures else None
+    maps: dict[str, Map] = {}
+    if folder:
+        found = read_folder(Path(folder.path), texture_set or path.name)
+        maps, left_out = found.maps, found.left_out
+        awkward = [role for role in _NEED_ARITHMETIC if role in maps]
+        if awkward and shader is None:
+            shader = PREVIEW_SURFACE
+            scene.note(f"It is a UsdPreviewSurface, which can use {quoted(maps[awkward[0]].file)} as it is.")
+        elif shader != PREVIEW_SURFACE:
+            left_out += [maps.pop(role).file for role in awkward]
+        if left_out:
+            scene.note(f"Not used: {listed(map(quoted, left_out), 8, ', ')}.")
+    shader = shader or STANDARD_SURFACE
+    inputs = shader_inputs(shader, look)
+
+    library = draft.own("materiallibrary") or draft.add("materiallibrary", "materials", {"materials": 0})
+    taken = {each.name for each in scene.graph.children(library.path)}
+    stem = values.identifier(path.name)
+    while any(f"{stem}{end}" in taken for end in ("", "_uv", "_normalmap", *(f"_{role}" for role in maps))):
+        stem += "_"
+    wire = _standard_surface if shader == STANDARD_SURFACE else _preview_surface
+    specs, fed = wire(stem, inputs, folder or FileRef("", ""), maps)
+    node = scene.node(build(scene, library.path, specs).get(stem, library.path))
+    number = int(str(chain.raw_of(library, "materials"))) + 1
+    set_parm(scene, library.path, "materials", number)
+    entry = {"matnode": stem, "matpath": str(path), "matflag": False, "assign": False}
+    set_parms(scene, library.path, {f"{key}{number}": value for key, value in entry.items()})
+
+    files = {name: f"{folder.path}/{each.file}" for name, each in fed.items()} if folder else {}
+    constants = {name: value for name, value in inputs.items() if name not in fed}
+    _expect_material(draft, library, path, shader, constants, files)
+    draft.foresee(library, lambda stage: _foresee_material(stage, path, stem, shader))
+    return path, node
+
+
+def _file(folder: FileRef, each: Map) -> str:
+    if "`" in each.file:
+        raise Refusal(
+            f"Houdini would run part of the name {each.file!r}.", hint="Rename it.", code="bad_path"
+        )
+    return folder.parm + "/" + each.file.replace("$", r"\$")
+
+
+def _standard_surface(
+    stem: str, inputs: dict[str, Any], folder: FileRef, maps: Mapping[str, Map]
+) -> tuple[list[NodeSpec], dict[str, Map]]:
+    specs, wires, fed = [], {}, {}
+    for role, each in maps.items():
+        name, source = _INPUTS[STANDARD_SURFACE][role], f"{stem}_{role}"
+        signature = {"roughness": "default", "metalness": "default", "normal": "vector3"}.get(role, "color3")
+        parms = {"signature": signature, "file": _file(folder, each)}
+        if signature == "color3":  # MaterialX converts colours only, so data needs no colour space.
+            parms["filecolorspace"] = "lin_rec709" if each.color_space == "raw" else each.color_space
+        specs.append(NodeSpec(type="mtlximage", name=source, parms=parms))
+        if role == "normal":
+            specs.append(NodeSpec(type="mtlxnormalmap", name=f"{stem}_normalmap", inputs=[source]))
+        wires[name], fed[name] = specs[-1].name or "", each
+    inputs = {"emission": 1.0} | inputs if "emission" in maps else inputs
+    return [*specs, NodeSpec(type="mtlxstandard_surface", name=stem, parms=inputs, named_inputs=wires)], fed
+
+
+def _preview_surface(
+    stem: str, inputs: dict[str, Any], folder: FileRef, maps: Mapping[str, Map]
+) -> tuple[list[NodeSpec], dict[str, Map]]:
+    reader = NodeSpec(
+        type="usdprimvarreader", name=f"{stem}_uv", parms={"signature": "float2", "varname": "st"}
+    )
+    arithmetic = {
+        "normal": {"scale": [2, 2, 2, 1], "bias": [-1, -1, -1, 0]},
+        "normal_dx": {"scale": [2, -2, 2, 1], "bias": [-1, 1, -1, 0]},
+        "glossiness": {"scale": [-1, -1, -1, 1], "bias": [1, 1, 1, 0]},
+    }
+    uses = {
+        "packed": {"roughness": "g", "metalness": "b"},
+        "glossiness": {"roughness": "r"},
+        "normal_dx": {"normal": "rgb"},
+        **{role: {role: "r"} for role in ("roughness", "metalness", "opacity")},
+        **{role: {role: "rgb"} for role in ("base_color", "emission", "normal")},
+    }
+    specs, wires, fed = [reader] if maps else [], {}, {}
+    for role in (role for role in uses if role in maps):  # A map of its own beats a channel of a packed one.
+        each, source = maps[role], f"{stem}_{role}"
+        parms: dict[str, Any] = {"file": _file(folder, each), "wrapS": "repeat", "wrapT": "repeat"}
+        parms["sourceColorSpace"] = "sRGB" if each.color_space == "srgb_texture" else "raw"
+        parms |= arithmetic.get(role, {})
+        specs.append(
+            NodeSpec(type="usduvtexture", name=source, parms=parms, named_inputs={"st": f"{stem}_uv"})
+        )
+        for target, channel in uses[role].items():
+            name = _INPUTS[PREVIEW_SURFACE][target]
+            wires[name], fed[name] = f"{source}:{channel}", each
+    return [*specs, NodeSpec(type="usdpreviewsurface", name=stem, parms=inputs, named_inputs=wires)], fed
+
+
+def _expect_material(
+    draft: Draft,
+    node: Node,
+    path: Sdf.Path,
+    shader: str,
+    constants: Mapping[str, Any],
+    files: Mapping[str, str],
+) -> None:
+    def surface(stage: Usd.Stage) -> UsdShade.Shader:
+        for each in materials.surfaces(shown(stage, path)).values():
+            if materials.shader_id(each) == shader:
+                return each
+        raise NotShown(f"On the stage {path} has no {shader}.")
+
+    def expect_input(name: str) -> None:
+        def verify(stage: Usd.Stage, frame: float) -> str:
+            inputs = {each[0]: each[1:] for each in materials.inputs_of(surface(stage), frame)}
+            # Houdini leaves out an input that is at the shader's default.
+            seen, words = inputs.get(name, (constants.get(name), "at its default"))
+            read = [each["file"] for each in seen["textures"]] if isinstance(seen, dict) else None
+            if not (read == [files[name]] if name in files else values.same(seen, constants[name])):
+                raise NotShown(f"On the stage {name} of {path} is {words}.")
+            return ""
+
+        draft.promise(path, name, node, verify)
+
+    for name in (*constants, *files):
+        expect_input(name)
+    with_maps = f" with maps for {', '.join(files)}" if files else ""
+    draft.promise(path, "surface", node, lambda stage, _: surface(stage) and f"{path}, a {shader}{with_maps}")
+
+
+def _foresee_material(stage: Usd.Stage, path: Sdf.Path, name: str, shader: str) -> None:
+    material, surface = (
+        UsdShade.Material.Define(stage, path),
+        UsdShade.Shader.Define(stage, path.AppendChild(name)),
+    )
+    surface.CreateIdAttr(shader)
+    material.CreateSurfaceOutput().ConnectToSource(surface.CreateOutput("out", Sdf.ValueTypeNames.Token))
+
+
+def modify_material(
+    draft: Draft, material: Usd.Prim, look: Mapping[str, Any], *, replace_keys: bool = False
+) -> Node:
+    """Set `base_color`, `roughness` and the like on each of a material's surfaces, whatever it calls them."""
+    surfaces = {each.GetPath(): each for each in materials.surfaces(material).values()}.values()
+    known = [each for each in surfaces if materials.shader_id(each) in _INPUTS]
+    if not known or not look:
+        raise Refusal(
+            f"{material.GetPath()} has no standard or preview surface."
+            if look
+            else "Give something to change.",
+            hint="Any input can be set with houdini_set_usd_attribute.",
+            code="bad_argument",
+        )
+    # A preview surface beside a MaterialX one takes what it can of the change.
+    standard = any(materials.shader_id(each) == STANDARD_SURFACE for each in known)
+    generated = standard and any(map(partial(_has_node, draft), known))
+    nodes = []
+    for surface in surfaces:
+        shader = materials.shader_id(surface)
+        if generated and not _has_node(draft, surface):
+            continue  # The library makes this one from the MaterialX surface, so it follows by itself.
+        if shader not in _INPUTS:
+            draft.scene.note(f"Its {bare(shader)} surface is left as it was.")
+            continue
+        fitting = {name: value for name, value in look.items() if name in _INPUTS[shader] or not standard}
+        for name, value in shader_inputs(shader, fitting).items():
+            kind = "color3f" if isinstance(value, list) else "float"
+            new = None if surface.GetInput(name) else kind
+            nodes.append(
+                set_attribute(
+                    draft, surface.GetPrim(), f"inputs:{name}", value, type=new, replace_keys=replace_keys
+                )
+            )
+            draft.forget(material.GetPath(), name)
+    return nodes[0]
+
+
+def _has_node(draft: Draft, surface: UsdShade.Shader) -> bool:
+    name = _INPUTS.get(materials.shader_id(surface), {}).get("roughness")
+    return bool(
+        name
+        and any(
+            each.node.category == "Vop" for each in candidates(draft, surface.GetPrim(), f"inputs:{name}")
+        )
+    )
+
+
+def assign(draft: Draft, material: Sdf.Path, patterns: Sequence[str]) -> Node:
+    """Bind so that the material shows on all that is at and below these prims, whatever was bound there."""
+    scene = draft.scene
+    words: list[str] = []
+    roots: list[Usd.Prim] = []
+    for pattern in patterns:
+        found = prims.matching(draft.stage, pattern) if prims.is_pattern(pattern) else [draft.prim(pattern)]
+        roots += map(prims.editable, found)
+        words.append(
+            "/" + pattern.strip().lstrip("/") if prims.is_pattern(pattern) else prims.path_text(found[0])
+        )
+    parts = list(dict.fromkeys(part for root in roots for part in materials.shaded_parts(root)))
+    if (
+        not parts
+        and not draft.blind
+        and not any(root.GetTypeName() in ("Xform", "Scope", "") for root in roots)
+    ):
+        raise Refusal(f"There is no geometry at or below {listed(words, 4, ', ')}.", code="no_geometry")
+
+    # What wins now on each part is what the new binding has to beat.
+    rivals = {
+        (binding.GetPrim(), binding.GetName())
+        for part in parts
+        for purpose in _PURPOSES
+        if (binding := prims.bound_material(part, purpose)[1])
+    }
+    paths = {root.GetPath() for root in roots}
+    inner = {prim for prim, _ in rivals if paths.intersection(prim.GetPath().GetPrefixes()[:-1])}
+    strong = len(inner) > _MOST_LISTED or any(prim.IsInstanceProxy() for prim in inner)
+    strong = strong or any(":collection:" in name for _, name in rivals)
+    if not strong:
+        words += sorted(prims.path_text(prim) for prim in inner if prim.GetPath() not in paths)
+    purposes = [
+        "",
+        *(each for each in _PURPOSES[1:] if any(each in name.split(":")[2:4] for _, name in rivals)),
+    ]
+
+    node = draft.own("assignmaterial", prims_may_follow=False)
+    node = node or draft.add("assignmaterial", "assign_materials", {"nummaterials": 0})
+    for purpose in purposes:
+        number = _entry(draft, scene.node(node.path), " ".join(words), purpose)
+        entry = {"matspecpath": str(material), "bindstrength": "strong" if strong else "fallback"}
+        set_parms(scene, node.path, {f"{key}{number}": value for key, value in entry.items()})
+    for part in parts[: materials.MOST_PARTS] or roots:
+        _expect_bound(draft, node, part.GetPath(), material, f"{material} on {listed(patterns, 3, ', ')}")
+    bound = [prim.GetPath() for prim in (*roots, *(() if strong else inner))]
+    draft.foresee(node, lambda stage: _foresee_bindings(stage, bound, material, purposes, strong))
+    return node
+
+
+def _entry(draft: Draft, node: Node, pattern: str, purpose: str) -> int:
+    """The binding of these very prims, unless a later one may override it; else a new one."""
+    total = int(str(chain.raw_of(node, "nummaterials")))
+    for number in range(total, 0, -1):
+        theirs = str(chain.raw_of(node, f"primpattern{number}"))
+        if chain.raw_of(node, f"bindpurpose{number}") != purpose:
+            continue
+        if theirs == pattern and chain.raw_of(node, f"enable{number}"):
+            return number
+        if prims.is_pattern(theirs + pattern) or set(theirs.split()) & set(pattern.split()):
+            break
+    set_parm(draft.scene, node.path, "nummaterials", total + 1)
+    set_parms(
+        draft.scene, node.path, {f"primpattern{total + 1}": pattern, f"bindpurpose{total + 1}": purpose}
+    )
+    return total + 1
+
+
+def _expect_bound(draft: Draft, node: Node, path: Sdf.Path, material: Sdf.Path, words: str) -> None:
+    def verify(stage: Usd.Stage, frame: float) -> str:
+        for purpose in _PURPOSES[1:]:
+            seen, binding = prims.bound_material(shown(stage, path), purpose)
+            if seen is None or seen.GetPath() != material:
+                has = f"{seen.GetPath()}, by {binding.GetPath()}" if seen and binding else "no material"
+                raise NotShown(f"On the stage {path} has {has}, not {material}.")
+        return words
+
+    draft.promise(path, "material", node, verify)
+
+
+def _foresee_bindings(
+    stage: Usd.Stage, paths: Sequence[Sdf.Path], material: Sdf.Path, purposes: Sequence[str], strong: bool
+) -> None:
+    strength = "strongerThanDescendants" if strong else "fallbackStrength"
+    for path in paths:
+        binder = UsdShade.MaterialBindingAPI.Apply(stage.GetPrimAtPath(path))
+        for purpose in purposes:
+            binder.Bind(UsdShade.Material.Define(stage, material), strength, purpose)

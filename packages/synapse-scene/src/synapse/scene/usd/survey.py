@@ -1,0 +1,176 @@
+"""Looks over a whole stage within a budget: counts, an outline, and searches."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from pxr import Kind, Usd, UsdGeom, UsdLux, UsdUtils
+
+from synapse.core.tokens import estimate
+from synapse.scene.usd import prims
+from synapse.scene.wording import bare
+
+_COUNTED_BY_HAND = 20_000
+_CHILDREN_AT_A_TIME = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    count: int
+    """As `Usd.Stage.Traverse` counts: active, defined, loaded, and not inside instances."""
+    types: Counter[str]
+    extra: int = 0
+    """How many prims besides those are in `types`."""
+
+
+def census(root: Usd.Prim) -> Census:
+    counted = root.GetStage().Traverse() if root.IsPseudoRoot() else Usd.PrimRange(root)
+    if root.IsPseudoRoot():
+        # OpenUSD counts types many times faster than Python can, but it counts inactive prims and classes too.
+        stats = UsdUtils.ComputeUsdStageStats(root.GetStage())["primary"]
+        total = stats["primCounts"]["totalPrimCount"]
+        if total > _COUNTED_BY_HAND:
+            last = deque(enumerate(counted, 1), maxlen=1)
+            count = last[0][0] if last else 0
+            return Census(count, Counter(stats["primCountsByType"]), total - count)
+    types = Counter(name or "untyped" for name in map(Usd.Prim.GetTypeName, counted))
+    return Census(types.total(), types)
+
+
+def summary(prim: Usd.Prim, frame: float) -> str:
+    """A prim's type and what is unusual about it."""
+    variants = prim.GetVariantSets()
+    visibility = prim.GetAttribute("visibility")
+    purpose = prim.GetAttribute("purpose")
+    words = [
+        _safe(prim.GetTypeName()),
+        _safe(Usd.ModelAPI(prim).GetKind()),
+        *(
+            f"{{{_safe(name)}={_safe(variants.GetVariantSelection(name))}}}"
+            for name in variants.GetNames()[:3]
+        ),
+        "instance" * prim.IsInstance(),
+        "inactive" if not prim.IsActive() else "unloaded" * (not prim.IsLoaded()),
+        "class" if prim.IsAbstract() else "over" * (not prim.IsDefined()),
+        "invisible" * bool(visibility and visibility.Get(frame) == "invisible"),
+        _safe(purpose.Get()) if purpose and purpose.Get() not in ("default", None) else "",
+    ]
+    return " ".join(filter(None, words))
+
+
+def _safe(token: object) -> str:
+    return bare(str(token)) if token else ""
+
+
+@dataclass
+class _Row:
+    prim: Usd.Prim
+    depth: int
+    line: str
+    names: list[str]
+    shown: list[_Row] = field(default_factory=list)
+
+
+def outline(root: Usd.Prim, frame: float, tokens: float) -> tuple[list[str], int]:
+    """The tree, widest first so that one huge branch cannot crowd out the rest; and how many prims it shows."""
+    inside = Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)
+
+    def row_of(prim: Usd.Prim, depth: int) -> _Row:
+        name = prims.path_text(prim) if depth == 0 or (depth == 1 and root.IsPseudoRoot()) else prim.GetName()
+        indent = " " * (depth - root.IsPseudoRoot())
+        line = f"{indent}{name} {summary(prim, frame)}".rstrip()
+        return _Row(prim, depth, line, prim.GetFilteredChildrenNames(inside))
+
+    top = row_of(root, 0)
+    tokens -= estimate(top.line) + 8
+    pending, count = deque([top]), 0
+    while pending and tokens > 0:
+        row = pending.popleft()
+        for name in row.names[len(row.shown) : len(row.shown) + _CHILDREN_AT_A_TIME]:
+            child = row_of(row.prim.GetChild(name), row.depth + 1)
+            tokens -= estimate(_line(child)) + 1
+            if tokens < 0:
+                break
+            row.shown.append(child)
+            count += 1
+            if child.names and not child.prim.IsInstance() and child.prim.GetTypeName() != "Material":
+                pending.append(child)
+        if len(row.shown) < len(row.names):
+            pending.append(row)
+
+    lines, rows = [], [top]
+    while rows:
+        row = rows.pop()
+        if not row.prim.IsPseudoRoot() or len(row.shown) < len(row.names):
+            lines.append(_line(row))
+        rows += reversed(row.shown)
+    return lines, count
+
+
+def _line(row: _Row) -> str:
+    left = len(row.names) - len(row.shown)
+    return f"{row.line} (+{left} inside)" if left else row.line
+
+
+def search(
+    root: Usd.Prim,
+    *,
+    name: str | None = None,
+    type: str | None = None,
+    kind: str | None = None,
+    material: Usd.Prim | None = None,
+    has: str | None = None,
+) -> Iterator[Usd.Prim]:
+    """The prims at and below `root` that pass every test given, inside instances too."""
+    tests: list[Callable[[Usd.Prim], object]] = []
+    if type and type.strip().lower() in ("light", "lights"):
+        tests.append(lambda prim: prim.HasAPI(UsdLux.LightAPI))
+    elif type and any(prim.GetTypeName() == type for prim in islice(prims.everything(root), 200)):
+        tests.append(lambda prim: prim.GetTypeName() == type)  # Perhaps of a schema that is not installed.
+    elif type:
+        schema = prims.schema_named(type)
+        tests.append(lambda prim: prim.IsA(schema))
+    if name:
+        wanted = name.strip().casefold()
+        fits = prims.glob(wanted if prims.is_pattern(wanted) or "/" in wanted else f"*{wanted}*")
+        part = prims.path_text if "/" in wanted else Usd.Prim.GetName
+        tests.append(lambda prim: fits(part(prim).casefold()))
+    if kind:
+        tests.append(lambda prim: Kind.Registry.IsA(Usd.ModelAPI(prim).GetKind(), kind.strip().lower()))
+    if has:
+        tests.append(_FEATURES[has])
+    if material:
+        tests.append(lambda prim: is_shaded(prim) and prims.bound_material(prim)[0] == material)
+    found = prims.everything(root, unloaded=True)
+    for test in tests:
+        found = filter(test, found)
+    return found
+
+
+def is_shaded(prim: Usd.Prim) -> bool:
+    """Whether a material shows on this very prim."""
+    subset = prim.IsA(UsdGeom.Subset) and UsdGeom.Subset(prim).GetFamilyNameAttr().Get() == "materialBind"
+    return bool(subset or prim.IsA(UsdGeom.Gprim))
+
+
+def lacks_material(prim: Usd.Prim) -> bool:
+    if not prim.IsA(UsdGeom.Gprim):
+        return False
+    parts = [prim, *filter(is_shaded, prim.GetFilteredChildren(Usd.TraverseInstanceProxies()))]
+    return not any(
+        prims.bound_material(part, purpose)[0] for part in parts for purpose in ("full", "preview")
+    )
+
+
+_FEATURES: dict[str, Callable[[Usd.Prim], object]] = {
+    "variants": Usd.Prim.HasVariantSets,
+    "payload": Usd.Prim.HasAuthoredPayloads,
+    "reference": Usd.Prim.HasAuthoredReferences,
+    "instance": Usd.Prim.IsInstance,
+    "collection": lambda prim: not prim.HasAPI(UsdLux.LightAPI) and Usd.CollectionAPI.GetAllCollections(prim),
+    "animation": lambda prim: any(each.ValueMightBeTimeVarying() for each in prim.GetAuthoredAttributes()),
+    "no_material": lacks_material,
+}

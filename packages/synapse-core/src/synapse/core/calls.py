@@ -93,6 +93,8 @@ class Call:
     pipeline: Pipeline
     job: Job | None = None
     """Set while a job tool's action runs."""
+    done: Action | None = None
+    """Set for annotators, once the call has applied this action."""
 
     @property
     def host(self) -> Host:

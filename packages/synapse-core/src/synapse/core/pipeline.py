@@ -238,7 +238,7 @@ class Pipeline:
             if level is GateLevel.REVIEW:
                 self._gatekeeper.list_for_review(call, done)
 
-        notes = [*self._annotations(call, done.subjects, True), *self._trail.detour()]
+        notes = [*self._annotations(replace(call, done=done), done.subjects, True), *self._trail.detour()]
         return self._applied(call, self._noted(answer, record), notes)
 
     def _followed(self, call: Call, planned: Action, level: GateLevel, late: StillRunning) -> Receipt:
@@ -278,11 +278,13 @@ class Pipeline:
 
     def _annotations(self, call: Call, subjects: Subjects, changed: bool) -> list[str]:
         lines: list[str] = []
-        for name, annotator in self._annotators if subjects else ():
+        news, self._news = self._news, []  # Or an annotator's own calls would take it from this receipt.
+        for name, annotator in self._annotators if subjects or call.done else ():
             try:
                 lines += annotator(call, subjects, changed)
             except Exception as error:
                 lines.append(f"{name} could not add its notes: {error}")
+        self._news[:0] = news
         return lines
 
     def _applied(self, call: Call, answer: Answer, notes: Iterable[str] = ()) -> Receipt:

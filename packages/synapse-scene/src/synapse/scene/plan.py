@@ -18,7 +18,7 @@ from synapse.scene.host import CannotEvaluate
 from synapse.scene.judging import wire_effects
 from synapse.scene.layout import place
 from synapse.scene.node_edits import show
-from synapse.scene.nodes import ONE_OUTPUT, Node
+from synapse.scene.nodes import ONE_OUTPUT, Node, Value
 from synapse.scene.parm_names import find_parm
 from synapse.scene.readback import Expectation, expectation, mismatches
 from synapse.scene.references import channels_read
@@ -231,5 +231,11 @@ def _subjects(expected: Expectation) -> Subjects:
     subjects: dict[str, dict[str, Any]] = {path: {} for path, kind in expected[0].items() if kind is None}
     for edit in expected[1]:
         if isinstance(edit, e.SetParm):
-            subjects.setdefault(edit.node, {})[edit.parm] = edit.new and [value.raw for value in edit.new]
+            subjects.setdefault(edit.node, {})[edit.parm] = edit.new and list(map(_unevaluated, edit.new))
     return subjects
+
+
+def _unevaluated(value: Value) -> Any:
+    if value.expression:
+        return value.expression.expr
+    return [[key.frame, key.value] for key in value.keys] or value.raw

@@ -41,6 +41,8 @@ def houdini_get_parm(
     most = max(20, (budget - 60) // (2 * max(1, len(stored))))
     text = f"{bare(found.path)} {ref} {parm_text(stored, most)}"
     data: dict[str, Any] = {"node": found.path, "parm": ref.name, "raw": raw_data(stored), "value": None}
+    if ref.index is not None and len(whole) > 1:
+        data["component"] = ref.index
     try:
         values = [scene.host.evaluate(found.path, ref.name, index, frame) for index in indices]
     except CannotEvaluate as reason:

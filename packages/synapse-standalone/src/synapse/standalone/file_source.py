@@ -117,6 +117,17 @@ class FileSource:
                 holders.setdefault(step, []).append(node.path)
         return holders
 
+    def material_flag(self, node: Node) -> bool | None:
+        """None for a node that is not from the file."""
+        stored = self._stored.get(node.uid) if isinstance(node.uid, str) else None
+        return None if stored is None else "material" in stored.flags
+
+    def usd_type(self, node: Node, parm: str) -> str | None:
+        """What the file says that a spare parm stands for."""
+        stored = self._stored.get(node.uid) if isinstance(node.uid, str) else None
+        spares = stored.spare_parms if stored and parm in node.parms.spare else ()
+        return next((each.tags.get("usdvaluetype") for each in spares if each.name == parm), None)
+
     @cached_property
     def _selection(self) -> tuple[str, ...]:
         return tuple(node.path for node in self._stored.values() if "picked" in node.flags and node.type)

@@ -7,7 +7,7 @@ import secrets
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import xxhash
 
@@ -21,10 +21,13 @@ from synapse.scene.diff import Feed
 from synapse.scene.edits import Edit
 from synapse.scene.graph import Conflict, Graph
 from synapse.scene.history import Entry, History
-from synapse.scene.host import Saved, SceneInfo
+from synapse.scene.host import Saved, SceneInfo, Source
 from synapse.scene.nodes import Item, Node, Timeline
 from synapse.scene.types import NodeType, Raw
+from synapse.scene.usd.stages import Stages
 from synapse.scene.wording import listed
+from synapse.standalone import usd_file
+from synapse.standalone.cooking.stages import StandaloneStages
 from synapse.standalone.evaluation import Evaluator
 from synapse.standalone.file_source import FileSource, reading
 from synapse.standalone.journal import Journal
@@ -39,13 +42,17 @@ class StandaloneHost:
     name = "standalone"
 
     def __init__(self, scene: PathLike | None = None, project: PathLike | None = None) -> None:
-        with reading():
-            file = None if scene is None else hip.read(Path(scene).expanduser())
-            self._source = FileSource(file)
         self.file = None if scene is None else Path(scene).expanduser().resolve()
+        usd = self.file if self.file and self.file.suffix.lower() in usd_file.SUFFIXES else None
+        with reading():
+            file = None if scene is None or usd else hip.read(Path(scene).expanduser())
+            self._source = FileSource(file)
+        digest = xxhash.xxh3_64_hexdigest(file.data) if file else secrets.token_hex(8)
+        self._unedited: Source = self._source
+        if usd:
+            digest, self._unedited = usd_file.digest_of(usd), usd_file.scene_of(usd, self._source)
         self.title = self.file.name if self.file else "untitled"
         self.project = Project(project if project is not None or self.file is None else self.file.parent)
-        digest = xxhash.xxh3_64_hexdigest(file.data) if file else secrets.token_hex(8)
         self.scope = content_digest([ascii(self.file), self.project.key, digest])[:16]
         self._journal = Journal(self.project, self.file, digest)
         self._lock = threading.RLock()
@@ -54,10 +61,15 @@ class StandaloneHost:
         self._start_afresh((int(digest, 16) % 9000 + 1000) * 1000)
         self._catch_up()
         self._set_aside = self._journal.set_aside()
+        self._stages = StandaloneStages(lambda: self._graph, self._source, self.info().variables)
+        self._capabilities: dict[type, object] = {
+            Stages: self._stages,
+            StandaloneStages: self._stages,
+        }
 
     def _start_afresh(self, revision: int) -> None:
         self._first_revision = revision
-        self._graph = Graph(self._source)
+        self._graph = Graph(self._unedited)
         self._feed = Feed(revision)
         self._misfits: list[str] = []
         self.history = History(self._journal.find)
@@ -84,10 +96,12 @@ class StandaloneHost:
             self._journal.close()
 
     def node(self, path: str) -> Node | None:
-        return self._graph.node(path)
+        node = self._graph.node(path)
+        return self._stages.annotated(node) if node and path in self._stages.problems else node
 
     def children(self, path: str) -> Sequence[Node]:
-        return self._graph.children(path)
+        nodes = self._graph.children(path)
+        return [*map(self._stages.annotated, nodes)] if self._stages.problems else nodes
 
     def items(self, path: str) -> Mapping[str, Item]:
         return self._graph.items(path)
@@ -150,7 +164,7 @@ class StandaloneHost:
         return self._feed.since(since, self._graph)
 
     def capability(self, kind: type[T]) -> T | None:
-        return None
+        return cast("T | None", self._capabilities.get(kind))
 
     def apply(self, label: str, edits: Sequence[Edit], confirm: Callable[[], Entry]) -> None:
         with self._lock:
@@ -163,6 +177,7 @@ class StandaloneHost:
                 entry = confirm()
                 self._journal.append(entry)
             except Exception as error:
+                self._stages.problems = {}  # They may be those of the edit that is being dropped.
                 cause = error if isinstance(error, SynapseError) else repr(error)
                 raise RolledBack(f"{label} did not work: {cause}", hint="The scene is as it was.") from error
             finally:

@@ -1,0 +1,1 @@
+"""Cooks LOP networks on OpenUSD. Only `stages` and `problems` can be imported without `pxr`."""

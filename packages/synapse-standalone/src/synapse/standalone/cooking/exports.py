@@ -1,0 +1,101 @@
+"""A cooked stream as files: one layer over the source files, and beside it any that could not be folded in."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from pxr import Sdf, Usd, UsdUtils
+
+from synapse.standalone.cooking.streams import Layer, Stream, new_layer, set_metadata, stack
+
+MARK = "Exported by Synapse"
+
+
+@dataclass(frozen=True)
+class Export:
+    layers: dict[Path, Sdf.Layer]
+    """The main file comes last."""
+    sources: frozenset[str]
+    """Every file that they draw on."""
+
+    def content(self, path: Path) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            scratch = Path(folder) / f"layer{path.suffix}"
+            self.layers[path].Export(str(scratch))
+            return scratch.read_bytes()
+
+
+def export(
+    stream: Stream, stage: Usd.Stage, target: Path, frames: tuple[float, float], *, flatten: bool
+) -> Export:
+    rate = stream.metadata["timeCodesPerSecond"]
+    roots = [prim.GetName() for prim in stage.GetPseudoRoot().GetChildren()]
+    sources = {layer.realPath for layer in stage.GetUsedLayers() if not layer.anonymous}
+    beside = {layer.identifier: layer for layer in stream.referenced}
+    if flatten:
+        main = stage.Flatten(False)
+    else:
+        below: list[Layer] = []
+        for from_file, group in groupby(stream.without_context().layers, lambda layer: layer.from_file):
+            run = list(group)
+            below += run if from_file else [Layer(_joined(run, rate))]
+        main = below.pop().sdf if below and not below[-1].from_file else new_layer(rate)
+        beside |= {layer.sdf.identifier: layer.sdf for layer in below if not layer.from_file}
+        stack(main, [(layer.sdf.identifier, layer.offset, layer.scale) for layer in below])
+    fallbacks = {
+        "startTimeCode": frames[0],
+        "endTimeCode": frames[1],
+        **({"defaultPrim": roots[0]} if roots else {}),
+    }
+    set_metadata(main, {**fallbacks, **stream.metadata})
+
+    names: dict[str, Path] = {}
+    layers, pending = {}, [(target, main)]
+
+    def moved(asset: str) -> str:
+        if asset in beside and asset not in names:
+            names[asset] = target.with_name(f"{target.stem}.{len(names) + 1}{target.suffix}")
+            copy = new_layer(rate)
+            copy.TransferContent(beside[asset])
+            pending.append((names[asset], copy))
+        if asset in names:
+            return f"./{names[asset].name}"
+        sources.add(asset)
+        return _relative(asset, target.parent)
+
+    while pending:
+        path, layer = pending.pop()
+        offsets = list(layer.subLayerOffsets)
+        UsdUtils.ModifyAssetPaths(layer, moved, keepEmptyPathsInArrays=True)
+        for index, offset in enumerate(offsets):
+            layer.subLayerOffsets[index] = offset
+        layer.documentation = MARK
+        layers[path] = layer
+    return Export(dict(reversed(layers.items())), frozenset(sources))
+
+
+def is_earlier_export(path: Path) -> bool:
+    layer = Sdf.Layer.OpenAsAnonymous(str(path), metadataOnly=True)
+    return bool(layer and layer.documentation == MARK)
+
+
+def _joined(run: list[Layer], rate: float) -> Sdf.Layer:
+    root, copies = new_layer(rate), [new_layer(rate) for _ in run]
+    for copy, layer in zip(copies, run, strict=True):
+        copy.TransferContent(layer.sdf)
+        copy.timeCodesPerSecond = rate
+    stack(root, [(copy.identifier, 0.0, 1.0) for copy in copies])
+    return UsdUtils.FlattenLayerStack(Usd.Stage.OpenMasked(root, Usd.StagePopulationMask()))
+
+
+def _relative(asset: str, folder: Path) -> str:
+    """Relative where the two share a folder below the root, so that they can be moved together."""
+    path = Path(asset)
+    if not path.is_absolute() or path.parts[:2] != folder.parts[:2]:
+        return asset
+    relative = Path(os.path.relpath(path, folder)).as_posix()
+    return relative if relative.startswith("../") else f"./{relative}"

@@ -70,6 +70,17 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
+def conformance(session: nox.Session) -> None:
+    """Run the general scenarios of the official MCP conformance suite. Needs Node 22 or newer."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        session.run("npm", "install", "--prefix", folder, "@modelcontextprotocol/conformance@0.1.16")
+        suite = Path(folder, "node_modules/.bin", "conformance.cmd" if os.name == "nt" else "conformance")
+        session.run(
+            "pytest", "packages/synapse-bridge", "-k", "conformance", env={"MCP_CONFORMANCE": str(suite)}
+        )
+
+
+@nox.session
 def bench(session: nox.Session) -> None:
     """Run every benchmark, or the topics named after --."""
     scripts = [ROOT / f"benchmarks/bench_{topic}.py" for topic in session.posargs]

@@ -1,0 +1,192 @@
+"""The Houdini host: the scene of the Houdini that this process is."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import secrets
+import threading
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TypeVar, cast
+
+import hou
+
+from synapse.core.calls import Stale
+from synapse.core.errors import PartlyApplied, Refusal, RolledBack
+from synapse.core.places import Project, enter_project, leave_project
+from synapse.core.receipts import Answer
+from synapse.hom import parms, privacy, reading
+from synapse.hom.evaluation import evaluate
+from synapse.hom.live import CAPABILITIES
+from synapse.hom.steps import Step, Steps, reason
+from synapse.hom.view import View
+from synapse.hom.writing import Writer
+from synapse.scene import edits as e
+from synapse.scene.history import Entry, History
+from synapse.scene.host import CannotEvaluate, SceneInfo
+from synapse.scene.types import Raw, Templates
+from synapse.scene.wording import edit_text, listed
+
+T = TypeVar("T")
+
+_VARIABLES = ("HIP", "HIPFILE", "HIPNAME", "JOB")
+
+
+class HoudiniHost(View):
+    """It can be made, and used, from any thread. Under hython the main thread must call `serve`."""
+
+    name = "houdini"
+
+    def __init__(self) -> None:
+        self.scope = f"houdini-{os.getpid()}-{secrets.token_hex(4)}"
+        self.file: Path | None = None
+        self.title = "untitled"
+        self.project = Project()
+        self.history = History()
+        super().__init__()
+        self.steps = Steps(self)
+        self.saved_at: int | None = self.feed.revision
+        """The revision at which the scene was last loaded or saved."""
+        self._capabilities: dict[type, object] = {}
+        self._overwritten: set[str] = set()
+        self.main.soon(self._attach)
+
+    def serve(self, stop: threading.Event | None = None) -> None:
+        """Answer other threads until `stop` is set or the host is closed. Only hython needs this."""
+        self.main.serve(stop)
+
+    def recall(self, receipt: str) -> Answer | None:
+        entry = self.history.recent(receipt)
+        return Answer(entry.text, entry.data) if entry else None
+
+    def close(self) -> None:
+        with contextlib.suppress(Refusal, hou.Error):  # Houdini may be too busy, or half shut down.
+            self.main.run(self.detach, 1.0)
+        leave_project(self.project)
+        super().close()
+
+    def info(self) -> SceneInfo:
+        def read() -> SceneInfo:
+            variables = {name: value for name in _VARIABLES if (value := hou.getenv(name))}
+            return SceneInfo(str(self.file) if self.file else None, hou.applicationVersionString(), variables)
+
+        return self.on_main(read)
+
+    def evaluate(self, path: str, parm: str, index: int, frame: float | None = None) -> Raw:
+        def read() -> Raw:
+            live = reading.op_node(path)
+            found = live.parmTuple(parm) if live else None
+            if live and found is not None and index < len(found):
+                own = self.templates(live)
+                if template := own.get(parm) or Templates(parms.spare_templates(live, own)).get(parm):
+                    return evaluate(found[index], template, frame)
+            raise CannotEvaluate(f"{path} has no parm {parm!r}.")
+
+        return self.on_main(read)
+
+    def capability(self, kind: type[T]) -> T | None:
+        if kind not in self._capabilities:
+            home = CAPABILITIES.get(f"{kind.__module__}.{kind.__name__}")
+            if home is None:
+                return None
+            module, _, name = home.partition(":")
+            self._capabilities[kind] = getattr(import_module(module), name)(self)
+        return cast("T | None", self._capabilities[kind])
+
+    def apply(self, label: str, edits: Sequence[e.Edit], confirm: Callable[[], Entry]) -> None:
+        self.visit(lambda: self._apply(label, edits, confirm))
+
+    def _apply(self, label: str, edits: Sequence[e.Edit], confirm: Callable[[], Entry]) -> None:
+        self._require_no_secret(edits)
+        for path in {edit.node for edit in edits}:
+            self.mirror.suspect(path)
+        if self.changed_unseen():
+            raise Stale("The scene changed under this edit.", hint="Try again.")
+        with self.steps.step(label) as step:
+            writer = Writer(self, step.before)
+            try:
+                with hou.undos.group(step.label):
+                    for edit in edits:
+                        writer.perform(edit)
+                    self.refresh(step.before)
+                    entry = confirm()
+            except Exception as error:
+                raise self._rolled_back(step, writer, f"{label} did not work: {reason(error)}") from error
+            step.author = entry.client
+        self.history.add(entry)
+        self.vault.trim()
+        if not entry.reverts:  # Undoing a revert would redo the first edit without its gate.
+            self.steps.keep(step)
+
+    def _rolled_back(self, step: Step, writer: Writer, failure: str) -> RolledBack | PartlyApplied:
+        writer.take_back(undone=self.steps.undo_if_on_top(step))
+        if left := self.steps.left_after_undo(step):
+            remaining = listed(map(edit_text, left), 5, "; ")
+            return PartlyApplied(failure, hint=f"This could not be put back: {remaining}.")
+        step.counts = False
+        return RolledBack(failure, hint="The scene is as it was.")
+
+    def _require_no_secret(self, edits: Sequence[e.Edit]) -> None:
+        """Once in a parm, a secret would turn up in geometry, stages and images. Reverts may put one back."""
+        for edit in edits:
+            if isinstance(edit, e.SetParm):
+                old, new = (
+                    {t for value in each or () for t in value.texts()} for each in (edit.old, edit.new)
+                )
+            elif isinstance(edit, e.SetSpare) and edit.new:
+                old, new = set(), {*map(str, edit.new.default or ()), *edit.new.default_expressions}
+            else:
+                continue
+            self._overwritten |= {text for text in old if privacy.secret_named([text])}
+            if named := privacy.secret_named(new - self._overwritten):
+                raise Refusal(
+                    f"{edit.node}/{edit.parm} would read {named}, which may be a secret.",
+                    hint="Only the artist can put that in a parm.",
+                    code="secret",
+                )
+
+    def _attach(self) -> None:
+        hou.hipFile.addEventCallback(self._file_event)
+        hou.hda.addEventCallback(_asset_events(), self.types.forget)
+        self._follow_file()
+        if hou.isUIAvailable() and hou.hipFile.hasUnsavedChanges():
+            self.saved_at = None
+
+    def detach(self) -> None:
+        super().detach()
+        hou.hipFile.removeEventCallback(self._file_event)
+        hou.hda.removeEventCallback(_asset_events(), self.types.forget)
+
+    def _file_event(self, event: hou.EnumValue) -> None:
+        kinds = hou.hipFileEventType
+        if event in (kinds.BeforeClear, kinds.AfterClear, kinds.AfterLoad):
+            self.start_afresh()
+            self.history = History()
+        # Not BeforeSave: the path is already the new one then, and the save may still fail.
+        if event in (kinds.AfterClear, kinds.AfterLoad, kinds.AfterSave):
+            self._follow_file()
+            self._hear()
+            self.saved_at = self.feed.revision
+
+    def _follow_file(self) -> None:
+        path = Path(hou.hipFile.path())
+        self.file = None if hou.hipFile.isNewFile() and path.stem == "untitled" else path
+        self.title = self.file.name if self.file else "untitled"
+        project = Project(self.file.parent if self.file else None)
+        if project.root != self.project.root:
+            leave_project(self.project)
+            self.project = project
+            enter_project(project)
+
+
+def _asset_events() -> tuple[hou.EnumValue, ...]:
+    kinds = hou.hdaEventType
+    return (
+        kinds.AssetCreated,
+        kinds.AssetDeleted,
+        kinds.AssetSaved,
+        kinds.LibraryInstalled,
+        kinds.LibraryUninstalled,
+    )

@@ -1,0 +1,162 @@
+"""Reads and writes parms as they are stored. Nothing here evaluates an expression, which could cook."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import hou
+
+from synapse.core.errors import SynapseError
+from synapse.hom.templates import flattened, menu_token
+from synapse.scene.edits import SetParm
+from synapse.scene.nodes import INTERPOLATIONS, Key, Language, Parm, Value
+from synapse.scene.readback import agrees
+from synapse.scene.types import ParmTemplate, Raw, Templates
+
+_OUTSIDE = {
+    "hold": "Hold",
+    "cycle": "Cycle",
+    "extend": "Extend",
+    "slope": "Slope",
+    "cycleoffset": "CycleOffset",
+    "oscillate": "Oscillate",
+}
+
+
+def spare_templates(live: hou.OpNode, own: Templates) -> dict[str, ParmTemplate]:
+    found = flattened(live.parmTemplateGroup().parmTemplates()) if live.spareParms() else ()
+    return {each.name: each for each in found if each.name not in own.by_name}
+
+
+def read_all(live: hou.OpNode, own: Templates) -> tuple[dict[str, Parm], dict[str, ParmTemplate]]:
+    spare = spare_templates(live, own)
+    templates = Templates({**own.by_name, **spare}) if spare else own
+    values = {}
+    for parms in live.parmTuples():
+        name = parms.name()
+        if template := templates.get(name):
+            values[name] = tuple(read(parm, template) for parm in parms)
+    return values, spare
+
+
+def read(parm: hou.Parm, template: ParmTemplate) -> Value:
+    if template.kind in ("button", "data"):
+        return Value()
+    locked, keyframes = parm.isLocked(), parm.keyframes()
+    if not keyframes:
+        return Value(_stored(parm, template), (), locked)
+    keys = tuple(map(_key, keyframes))
+    if len(keys) == 1 and keys[0].expr not in INTERPOLATIONS:
+        return replace(Value.driven_by(keys[0].expr, keys[0].language), locked=locked)
+    before, after = (parm.keyframeExtrapolation(side).name().lower() for side in (True, False))
+    holds = {before, after} <= {"hold", "default"}
+    return Value(None, keys, locked, None if holds else (before, after))
+
+
+def _stored(parm: hou.Parm, template: ParmTemplate) -> Raw:
+    if template.kind == "string":
+        return parm.unexpandedString()
+    if template.kind in ("ramp", "multiparm"):
+        return parm.multiParmInstancesCount()
+    return typed(parm, template, parm.eval())
+
+
+def typed(parm: hou.Parm, template: ParmTemplate, value: int | float | str) -> Raw:
+    """Houdini evaluates toggles and menus to numbers."""
+    if template.kind == "toggle":
+        return bool(value)
+    if template.kind == "menu" and isinstance(value, int):
+        live = parm.parmTemplate() if str(value) in template.menu else None
+        by_token = isinstance(live, hou.MenuParmTemplate) and live.menuUseToken()
+        return menu_token(template.menu, value, by_token=by_token)
+    return value
+
+
+def _key(live: hou.BaseKeyframe) -> Key:
+    python = live.isExpressionLanguageSet() and live.expressionLanguage() == hou.exprLanguage.Python
+    language: Language = "python" if python else "hscript"
+    expression = live.expression() if live.isExpressionSet() else "bezier()"
+    if not isinstance(live, hou.Keyframe):
+        return Key(live.frame(), expression, None, language)
+    by_hand, in_by_hand = not live.isSlopeAuto(), not live.isInSlopeAuto()
+    return Key(
+        live.frame(),
+        expression,
+        live.value() if live.isValueSet() else None,
+        language,
+        live.slope() if by_hand and live.isSlopeSet() else None,
+        live.accel() if by_hand and live.isAccelSet() else None,
+        None if live.isValueTied() else live.inValue(),
+        live.inSlope() if in_by_hand and not live.isSlopeTied() else None,
+        live.inAccel() if in_by_hand and not live.isAccelTied() else None,
+    )
+
+
+def write(live: hou.OpNode, template: ParmTemplate | None, edit: SetParm) -> None:
+    if edit.new is None:
+        return  # It goes with its multiparm's count, or its spare template.
+    parms = live.parmTuple(edit.parm)
+    if parms is None or template is None or len(parms) != len(edit.new):
+        raise SynapseError(f"{edit.node} has no parm {edit.parm!r} of {len(edit.new)} components.")
+    for parm, old, new in zip(parms, edit.old or [None] * len(parms), edit.new, strict=True):
+        now = read(parm, template)
+        unknown = new.raw is None and not new.keys
+        if not (unknown or now == replace(new, locked=now.locked) or (new == old and agrees(new, now))):
+            _write(parm, template, now, new)
+        if old and old.locked != new.locked:
+            parm.lock(new.locked)
+
+
+def _write(parm: hou.Parm, template: ParmTemplate, now: Value, new: Value) -> None:
+    adding = bool(new.keys) and not now.expression and set(now.keys) <= set(new.keys)
+    if now.keys and not adding:
+        parm.deleteAllKeyframes()  # Otherwise the old expression outlives the write.
+    if new.expression:
+        parm.setExpression(new.expression.expr, _language(new.expression))
+    elif new.keys:
+        kept = set(now.keys if adding else ())
+        parm.setKeyframes([_keyframe(key, template) for key in new.keys if key not in kept])
+        for before, how in zip((True, False), new.outside or (), strict=False):
+            parm.setKeyframeExtrapolation(before, getattr(hou.parmExtrapolate, _OUTSIDE.get(how, "Default")))
+    elif template.kind == "ramp":
+        _resize_ramp(parm, int(new.raw or 1))
+    elif template.kind == "menu" and not template.menu and isinstance(new.raw, str):
+        raise SynapseError(f"The menu of {parm.path()} is made by a script.", hint="Give the item's number.")
+    elif new.raw is not None:
+        # By default a write follows a channel reference, and changes the other node.
+        parm.set(int(new.raw) if isinstance(new.raw, bool) else new.raw, follow_parm_reference=False)
+
+
+def _resize_ramp(parm: hou.Parm, count: int) -> None:
+    ramp = parm.evalAsRamp()
+
+    def fitted(points: Any) -> list[Any]:
+        return [*points, *[points[-1]] * count][:count]
+
+    parm.set(hou.Ramp(fitted(ramp.basis()), fitted(ramp.keys()), fitted(ramp.values())))
+
+
+def _language(key: Key) -> hou.EnumValue:
+    return hou.exprLanguage.Python if key.language == "python" else hou.exprLanguage.Hscript
+
+
+def _keyframe(key: Key, template: ParmTemplate) -> hou.BaseKeyframe:
+    live = hou.StringKeyframe() if template.kind == "string" else hou.Keyframe()
+    live.setFrame(key.frame)
+    live.setExpression(key.expr, _language(key))
+    if isinstance(live, hou.Keyframe):
+        for setter, value in (
+            (live.setValue, key.value),
+            (live.setSlope, key.slope),
+            (live.setAccel, key.accel),
+            (live.setInValue, key.in_value),
+            (live.setInSlope, key.in_slope),
+            (live.setInAccel, key.in_accel),
+        ):
+            if value is not None:
+                setter(value)
+        live.interpretAccelAsRatio(False)
+        live.setSlopeAuto(key.slope is None)
+        live.setInSlopeAuto(key.slope is None and key.in_slope is None)
+    return live

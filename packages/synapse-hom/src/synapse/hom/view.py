@@ -1,0 +1,288 @@
+"""The live scene as a `Source` that any thread can read, and its change feed."""
+
+from __future__ import annotations
+
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import TypeVar
+
+import hou
+
+from synapse.core.calls import LONGEST_WAIT
+from synapse.core.errors import Refusal
+from synapse.hom import parms, reading
+from synapse.hom.main_thread import MainThread
+from synapse.hom.mirror import Mirror
+from synapse.hom.node_types import NodeTypes, type_names
+from synapse.hom.reading import LiveParms, Loaded
+from synapse.hom.vault import Vault
+from synapse.scene.diff import Feed
+from synapse.scene.edits import Edit
+from synapse.scene.graph import Before
+from synapse.scene.host import Saved
+from synapse.scene.nodes import Item, Node, Timeline, is_within, parent_of
+from synapse.scene.types import NodeType, Templates
+
+T = TypeVar("T")
+
+ARTIST = "artist"
+_RECHECKED = 16
+"""The first nodes that a visit asks for are read afresh, in case Houdini changed one without an event."""
+_TRIES = 3
+_IDLE_SLICE = 0.01
+
+
+class _Moved(BaseException):
+    """The scene changed under a bulk read. No tool may catch this."""
+
+
+class _Reader(threading.local):
+    mirror: Mirror | None = None
+    epoch = 0
+    deadline = 0.0
+
+
+class View:
+    def __init__(self) -> None:
+        self.main = MainThread(_post)
+        self.types = NodeTypes()
+        self.vault = Vault()
+        # Revisions start anywhere, so that one of another Houdini is not taken for one of this.
+        self.feed = Feed((secrets.randbelow(9000) + 1000) * 1000)
+        self.mirror = Mirror(self._read_parms)
+        self.editing = False
+        """While set, changes are not the artist's, and whoever set it accounts for them."""
+        self._timeline: Timeline | None = None
+        self._selection: tuple[str, ...] = ()
+        self._reader = _Reader()
+        self._inside = False
+        self._rechecked: set[str] | None = None
+        self._idling = False
+        self._revision_seen = 0
+
+    @property
+    def visits(self) -> int:
+        return self.main.visits
+
+    def busy_for(self) -> float:
+        """Seconds that the oldest queued or running visit has waited. It never touches Houdini."""
+        return self.main.busy_for()
+
+    def visit(self, work: Callable[[], T], *, bulk: bool = False) -> T:
+        if bulk and not self.main.here:
+            return work() if self._reader.mirror else self._read_aside(work)
+        return self.main.run(lambda: self._entered(work, bulk=bulk), self._time_left())
+
+    def revision(self) -> int:
+        revision = self._checked(self.feed.revision)
+        if self.main.here:
+            self._revision_seen = revision
+        return revision
+
+    def changes(self, since: int) -> Sequence[tuple[Edit, str]]:
+        return self._checked(self.feed.since(since, self))
+
+    def node(self, path: str) -> Node | None:
+        recent = self._rechecked
+        if recent is not None and len(recent) < _RECHECKED and path not in recent and self.main.here:
+            recent.add(path)
+            self.mirror.suspect(path)
+            self._hear()
+        mirror = self.mirror
+        found = mirror.nodes.get(mirror.uids.get(path, -1))
+        parent = mirror.uids.get(parent_of(path), -1) if found is None else -1
+        if found or (parent in mirror.items and not mirror.nodes[parent].sealed):
+            return self._checked(found)
+        return self.on_main(lambda: self.mirror.node(path))
+
+    def children(self, path: str) -> Sequence[Node]:
+        mirror = self.mirror
+        uid = mirror.uids.get(path, -1)
+        if uid in mirror.items:
+            return self._checked([mirror.nodes[child] for child in mirror.below[uid]])
+        if uid in mirror.nodes and mirror.nodes[uid].holds is None:
+            return ()
+        return self.on_main(lambda: self.mirror.children(path))
+
+    def items(self, path: str) -> Mapping[str, Item]:
+        if self.mirror.uids.get(path) not in self.mirror.items:
+            self.children(path)
+        return self._checked(self.mirror.items.get(self.mirror.uids.get(path, -1), {}))
+
+    def timeline(self) -> Timeline:
+        return self._checked(self._timeline) or self.on_main(reading.timeline)
+
+    def selection(self) -> tuple[str, ...]:
+        return self._checked(self._selection)
+
+    def node_type(self, category: str, name: str, *, exact: bool = True) -> NodeType | None:
+        known = self.types.known.get((category, name, exact))
+        return known or self.on_main(lambda: self.types.get(category, name, exact=exact))
+
+    def type_names(self, category: str) -> Iterable[str]:
+        return self.on_main(lambda: type_names(category))
+
+    def may_refer_to(self, path: str) -> Iterable[str]:
+        def find() -> set[str]:
+            # Reading every parm of a large scene would freeze Houdini, which keeps its own index of this.
+            live, name = reading.op_node(path), path.rpartition("/")[2]
+            return {each.path() for each in (live.dependents(include_children=True) if live else ())} | {
+                node.path
+                for node in self.mirror.nodes.values()
+                if is_within(node.path, path)
+                or (isinstance(node.parms, LiveParms) and node.parms.loaded and node.parms.may_contain(name))
+            }
+
+        return self.on_main(find)
+
+    def saved(self, token: str) -> Saved | None:
+        return self.vault.saved(token)
+
+    def templates(self, live: hou.OpNode) -> Templates:
+        """Those of the node's type, without its spare ones."""
+        kind = live.type()
+        found = self.types.get(kind.category().name(), kind.name())
+        return found.parms if found else Templates()
+
+    def on_main(self, work: Callable[[], T]) -> T:
+        """For a short `hou` call from a tool that may be reading in bulk, and so be on another thread."""
+        if self.main.here and self.main.visiting:
+            return work()
+
+        def hop() -> T:
+            self._hear()
+            return work()
+
+        return self._checked(self.main.run(hop, self._time_left()))
+
+    def refresh(self, before: Before) -> None:
+        """Catch up with everything, adding to `before` how the changed parts were."""
+        self.mirror.refresh(before)
+        self._selection, timeline = reading.selection(), reading.timeline()
+        if timeline != self._timeline:
+            before.timeline = before.timeline or self._timeline
+            self._timeline = timeline
+
+    def account(self, before: Before, author: str) -> None:
+        if before.nodes or before.items or before.timeline:
+            self.mirror.epoch += 1
+            self.feed.advance(before, author)
+
+    def changed_unseen(self) -> bool:
+        """Whether the scene has changed since this visit last looked at its revision."""
+        self._hear()
+        return self.feed.revision != self._revision_seen
+
+    def start_afresh(self) -> None:
+        """Another scene is open."""
+        self.mirror.close()
+        self.mirror = Mirror(self._read_parms)
+        self.types.forget()
+        self.vault.clear()
+        self.feed.restart()
+        self._timeline = None
+
+    def close(self) -> None:
+        self.main.close()
+        self.vault.clear()
+
+    def detach(self) -> None:
+        self.mirror.close()
+        self._stop_idling()
+
+    def _hear(self) -> None:
+        if not self.editing:
+            before = Before()
+            self.mirror.refresh(before)
+            self.account(before, ARTIST)
+
+    def _entered(self, work: Callable[[], T], *, bulk: bool = False) -> T:
+        if self._inside:
+            return work()
+        before = Before()
+        self.refresh(before)
+        self.account(before, ARTIST)
+        if bulk:
+            self.mirror.index()
+        self._inside, self._rechecked = True, None if bulk else set()
+        self._revision_seen = self.feed.revision
+        try:
+            return work()
+        finally:
+            self._inside, self._rechecked = False, None
+            if not (self.mirror.whole or self._idling) and hou.isUIAvailable():
+                hou.ui.addEventLoopCallback(self._index_while_idle)
+                self._idling = True
+
+    def _index_while_idle(self) -> None:
+        """The feed can only tell of nodes that are watched, so after the first call the rest are read too."""
+        if not self.main.visiting:
+            self._hear()
+            if self.mirror.index(time.monotonic() + _IDLE_SLICE):
+                self._stop_idling()
+
+    def _stop_idling(self) -> None:
+        if self._idling:
+            self._idling = False
+            hou.ui.removeEventLoopCallback(self._index_while_idle)
+
+    def _read_aside(self, work: Callable[[], T]) -> T:
+        """Run `work` on this thread, against one state of the mirror, while Houdini stays live."""
+
+        def one_slice() -> tuple[Mirror, int] | None:
+            return (self.mirror, self.mirror.epoch) if self.mirror.index(self.main.slice_end) else None
+
+        reader = self._reader
+        reader.deadline = time.monotonic() + LONGEST_WAIT - 5
+        try:
+            for _ in range(_TRIES):
+                while not (state := self.visit(one_slice)):
+                    pass
+                reader.mirror, reader.epoch = state
+                try:
+                    return work()
+                except _Moved:
+                    pass
+                except Exception:
+                    if not self._moved():  # Otherwise it tripped over a table that was being changed.
+                        raise
+                finally:
+                    reader.mirror = None
+            # The artist is changing things faster than they can be read, so the scene is held just once.
+            return self.main.run(partial(self._entered, work, bulk=True), self._time_left())
+        finally:
+            reader.deadline = 0.0
+
+    def _time_left(self) -> float | None:
+        if not self._reader.deadline:
+            return None
+        if (left := self._reader.deadline - time.monotonic()) <= 0:
+            raise Refusal(
+                "This scene takes long to read.", hint="Ask again: what was read is kept.", code="busy"
+            )
+        return left
+
+    def _moved(self) -> bool:
+        reader = self._reader
+        return reader.mirror is not None and reader.mirror.epoch != reader.epoch
+
+    def _checked(self, value: T) -> T:
+        if self._moved():
+            raise _Moved
+        return value
+
+    def _read_parms(self, uid: int) -> Loaded:
+        def read() -> Loaded:
+            live = reading.by_uid(uid)
+            return parms.read_all(live, self.templates(live)) if live else ({}, {})
+
+        # Not a visit of its own on the main thread, where the mirror asks in the middle of a refresh.
+        return read() if self.main.here else self.on_main(read)
+
+
+def _post(drain: Callable[[], None]) -> None:
+    if hou.isUIAvailable():
+        hou.ui.postEventCallback(drain)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from synapse.core.cli import BAD_INPUT, NOT_OK, OK
@@ -69,16 +70,29 @@ def confirmed(prompt: str, answers: tuple[str, ...]) -> bool:
 
 def finish(session: Session, receipt: Receipt) -> Receipt:
     """Wait for a job, with a progress bar at a terminal."""
-
-    def progress(fraction: float, message: str) -> None:
-        bar = "#" * round(fraction * 24)
-        print(f"\r[{bar:<24}] {fraction:4.0%} {message[:44]:<44}", end="", file=sys.stderr, flush=True)
-
-    drawn = receipt.outcome == "started" and sys.stderr.isatty()
-    last = session.wait(receipt, progress if drawn else None)
-    if drawn:
-        print(f"\r{'':<78}\r", end="", file=sys.stderr)
+    draw, clear = progress_bar()
+    last = session.wait(receipt, draw)
+    clear()
     return last
+
+
+def progress_bar() -> tuple[Callable[[float, str], None], Callable[[], None]]:
+    """Functions that draw a bar and clear it. Away from a terminal they do nothing."""
+    drawn = False
+
+    def draw(fraction: float, message: str) -> None:
+        nonlocal drawn
+        if drawn := sys.stderr.isatty():
+            bar = "#" * round(fraction * 24)
+            print(f"\r[{bar:<24}] {fraction:4.0%} {message[:44]:<44}", end="", file=sys.stderr, flush=True)
+
+    def clear() -> None:
+        nonlocal drawn
+        if drawn:
+            print(f"\r{'':<78}\r", end="", file=sys.stderr, flush=True)
+        drawn = False
+
+    return draw, clear
 
 
 def report(receipt: Receipt, *, as_json: bool) -> int:

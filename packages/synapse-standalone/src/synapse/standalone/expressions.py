@@ -40,6 +40,12 @@ def _fit(value: float, low: float, high: float, start: float, end: float) -> flo
     return start + (end - start) * min(1.0, max(0.0, (value - low) / (high - low)))
 
 
+def _replaced(text: str, old: str, new: str) -> str:
+    if not old or len(str(text)) * len(str(new)) > 2**22:
+        raise ValueError("nothing to replace, or too much text")
+    return str(text).replace(old, new)
+
+
 def _of_degrees(function: Callable[[float], float], angle: float) -> float:
     return function(math.radians(angle))
 
@@ -66,6 +72,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "if": lambda condition, yes, no: yes if condition else no,
     "ifs": lambda condition, yes, no: yes if condition else no,
     "strcmp": lambda a, b: (str(a) > str(b)) - (str(a) < str(b)),
+    "strreplace": _replaced,
     "padzero": lambda width, value: str(int(value)).zfill(min(int(width), 64)),
 }
 
@@ -157,7 +164,7 @@ class _Parser:
         raise self._declined()
 
     def _call(self, name: str, depth: int) -> Result:
-        if name not in _FUNCTIONS and name not in ("ch", "chs"):
+        if name not in _FUNCTIONS and name not in ("ch", "chs", "opname", "opdigits"):
             raise CannotEvaluate(f"Only Houdini can evaluate {name}().")
         arguments = [self._expression(0, depth)]
         while self._accept(","):
@@ -167,5 +174,10 @@ class _Parser:
         if name in ("ch", "chs"):
             (path,) = arguments
             return self._context.channel(str(path), as_text=name == "chs")
+        if name in ("opname", "opdigits"):
+            if arguments != ["."]:
+                raise self._declined()
+            own = str(self._context.variable("OS"))
+            return own if name == "opname" else float([0, *re.findall(r"\d+", own)][-1])
         result = _FUNCTIONS[name](*arguments)
         return result if isinstance(result, str) else float(result)

@@ -123,10 +123,9 @@ class FileSource:
         return None if stored is None else "material" in stored.flags
 
     def usd_type(self, node: Node, parm: str) -> str | None:
-        """What the file says that a spare parm stands for."""
-        stored = self._stored.get(node.uid) if isinstance(node.uid, str) else None
-        spares = stored.spare_parms if stored and parm in node.parms.spare else ()
-        return next((each.tags.get("usdvaluetype") for each in spares if each.name == parm), None)
+        """What a spare parm stands for."""
+        spare = node.parms.spare.get(parm)
+        return (spare.usd_type or None) if spare else None
 
     @cached_property
     def _selection(self) -> tuple[str, ...]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pxr import Sdf, Usd
+from pxr import Sdf, Tf, Usd
 
 from synapse.standalone.cooking.streams import Layer, Stream, new_layer, set_metadata, stack
 
@@ -109,10 +110,15 @@ class Benches:
             self._stamps[path] = _stamp(path)
             _reload(path)  # USD shares open layers across the process, so this one may be old.
 
-    def watch_all(self, stage: Usd.Stage) -> None:
+    def watch_all(self, stage: Usd.Stage, *, missing: bool) -> None:
         for layer in stage.GetUsedLayers():
             if layer and not layer.anonymous:
                 self.watch(layer.realPath)
+            for asset in layer.GetCompositionAssetDependencies() if layer and missing else ():
+                if asset and not layer.IsAnonymousLayerIdentifier(asset):
+                    self.watch(
+                        layer.ComputeAbsolutePath(asset if Path(asset).is_absolute() else f"./{asset}")
+                    )
 
     def refresh(self) -> bool:
         """Whether a file has changed on disk. If so, everything must be cooked again."""
@@ -121,7 +127,8 @@ class Benches:
             self._recent.clear()
             self._stamps.clear()
         for path in changed:
-            _reload(path, force=True)
+            with contextlib.suppress(Tf.ErrorException):  # The node that reads it will say so.
+                _reload(path, force=True)
         return bool(changed)
 
 

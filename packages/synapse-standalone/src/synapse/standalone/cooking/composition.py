@@ -73,10 +73,10 @@ def rate_of(layer: Sdf.Layer) -> float:
 def check_composition(step: Step) -> None:
     """Put on this node whatever does not compose and has not been put on an earlier one."""
     stage = step.view()
-    step.setting.benches.watch_all(stage)
     errors = {
         re.sub(r"@anon:[^@]*@|\s+introduced by.*", "", str(each)) for each in stage.GetCompositionErrors()
     }
+    step.setting.benches.watch_all(stage, missing=bool(errors))
     known = step.stream.faults.union(*(each.faults for each in step.inputs if each))
     if fresh := sorted(errors - known):
         step.report("error", f"It does not compose: {listed([each[:240] for each in fresh], 3, ' ')}")

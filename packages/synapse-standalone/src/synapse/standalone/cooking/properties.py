@@ -32,7 +32,11 @@ _COMBINING = {"add": operator.add, "multiply": operator.mul}
 _KNOWN_TYPES = {"primvars:displayColor": "color3f[]", "primvars:displayOpacity": "float[]"}
 
 
-@lop("editproperties scope mesh rendervar rendervar::2.0", f"{_COMMON} error(msg|severity)", controls=True)
+@lop(
+    "editproperties createxform scope mesh rendervar rendervar::2.0",
+    f"{_COMMON} error(msg|severity)",
+    controls=True,
+)
 def edit_properties(step: Step) -> None:
     for prim in _subjects(step):
         changed = _author(step, prim, {})

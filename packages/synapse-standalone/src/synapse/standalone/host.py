@@ -23,6 +23,7 @@ from synapse.scene.graph import Conflict, Graph
 from synapse.scene.history import Entry, History
 from synapse.scene.host import Saved, SceneInfo, Source
 from synapse.scene.nodes import Item, Node, Timeline
+from synapse.scene.rendering.renderers import Renderer, Viewport
 from synapse.scene.types import NodeType, Raw
 from synapse.scene.usd.stages import Stages
 from synapse.scene.wording import listed
@@ -31,6 +32,7 @@ from synapse.standalone.cooking.stages import StandaloneStages
 from synapse.standalone.evaluation import Evaluator
 from synapse.standalone.file_source import FileSource, reading
 from synapse.standalone.journal import Journal
+from synapse.standalone.preview.renderer import PreviewRenderer
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -65,6 +67,8 @@ class StandaloneHost:
         self._capabilities: dict[type, object] = {
             Stages: self._stages,
             StandaloneStages: self._stages,
+            Renderer: PreviewRenderer(),
+            Viewport: PreviewRenderer(),
         }
 
     def _start_afresh(self, revision: int) -> None:

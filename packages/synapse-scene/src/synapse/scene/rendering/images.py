@@ -1,0 +1,92 @@
+"""Checks on a finished picture, and the small copies of it that a model is shown."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from PIL import Image, ImageChops, ImageDraw, ImageFont
+
+from synapse.core.errors import SynapseError
+
+Verdict = Literal["ok", "empty", "black", "blown_out", "dark", "bright"]
+
+SMALL_SIDE = 768
+_BLACK, _DARK, _WHITE = 6, 40, 247
+_NOTICEABLE = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    verdict: Verdict
+    coverage: float | None
+    """The share of the picture that shows geometry."""
+    white: float
+    """The share of that which is too bright to show any detail."""
+
+
+def opened(file: Path) -> Image.Image:
+    try:
+        with Image.open(file) as image:
+            return image.convert("RGB")
+    except OSError as error:
+        raise SynapseError(f"{file} is not a readable image: {error}.", code="no_image") from None
+
+
+def read(image: Image.Image, matte: bytes | None = None) -> Reading:
+    """Judge the geometry alone where there is a matte, so that a sky neither hides a fault nor makes one."""
+    mask, coverage = None, None
+    if matte is not None:
+        cover = Image.frombytes("L", image.size, matte)
+        counts = cover.histogram()
+        coverage = sum(level * count for level, count in enumerate(counts)) / 255 / len(matte)
+        if not coverage:
+            return Reading("empty", 0.0, 0.0)
+        fullest = max(level for level, count in enumerate(counts) if count)
+        mask = cover.point([255 * (level == fullest) for level in range(256)])
+    red, green, blue = image.split()
+    darkest = ImageChops.darker(ImageChops.darker(red, green), blue).histogram(mask)
+    brightest, total = _brightest(image).histogram(mask), sum(darkest)
+    white = sum(darkest[_WHITE:]) / total
+    verdict: Verdict = "ok"
+    if sum(brightest[_BLACK:]) < total / 2000:
+        verdict = "black"
+    elif white > 0.6:
+        verdict = "blown_out"
+    elif matte is None and max(brightest) == total:
+        verdict = "empty"
+    elif sum(brightest[_DARK:]) < total / 200:
+        verdict = "dark"
+    elif sum(brightest[_WHITE:]) > total / 4:
+        verdict = "bright"
+    return Reading(verdict, coverage, white)
+
+
+def changed_share(before: Image.Image, after: Image.Image) -> float:
+    """The share of pixels that differ enough to see."""
+    counts = _brightest(ImageChops.difference(before.resize(after.size), after)).histogram()
+    return sum(counts[_NOTICEABLE:]) / sum(counts)
+
+
+def side_by_side(before: Image.Image, after: Image.Image) -> Image.Image:
+    before = before.resize((max(1, round(before.width * after.height / before.height)), after.height))
+    gap, size = 4, max(10, after.height // 20)
+    sheet = Image.new("RGB", (before.width + gap + after.width, after.height))
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(size)
+    for label, image, left in (("Before", before, 0), ("After", after, before.width + gap)):
+        sheet.paste(image, (left, 0))
+        pen.text((left + size // 2, size // 2), label, "white", font, stroke_width=1, stroke_fill="black")
+    return sheet
+
+
+def save_small(image: Image.Image, file: Path, side: int = SMALL_SIDE) -> None:
+    small = image.copy()
+    small.thumbnail((side, side))
+    file.parent.mkdir(exist_ok=True)
+    small.save(file, "JPEG", quality=85)
+
+
+def _brightest(image: Image.Image) -> Image.Image:
+    red, green, blue = image.split()
+    return ImageChops.lighter(ImageChops.lighter(red, green), blue)

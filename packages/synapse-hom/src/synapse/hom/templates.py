@@ -28,7 +28,8 @@ def flattened(templates: Iterable[hou.ParmTemplate], owner: str | None = None) -
             yield ParmTemplate(live.name(), "ramp", 1, live.label(), (), (live.defaultValue(),), owner=owner)
             yield from ramp_templates(live.name(), color=live.parmType() == hou.rampParmType.Color)
         elif template := _plain(live):
-            yield replace(template, owner=owner) if owner else template
+            usd_type = live.tags().get("usdvaluetype", "")
+            yield replace(template, owner=owner, usd_type=usd_type) if owner or usd_type else template
 
 
 def _plain(live: hou.ParmTemplate) -> ParmTemplate | None:
@@ -90,8 +91,9 @@ def _driven(expressions: Iterable[str], languages: Iterable[hou.EnumValue]) -> d
 def for_houdini(template: ParmTemplate) -> hou.ParmTemplate:
     name, label, size = template.name, template.label, template.size
     default: Any = template.default or ()
+    tags = {"usdvaluetype": template.usd_type} if template.usd_type else {}
     if template.kind == "toggle":
-        return hou.ToggleParmTemplate(name, label, bool(default and default[0]))
+        return hou.ToggleParmTemplate(name, label, bool(default and default[0]), tags=tags)
     if template.kind == "menu":
         index = template.menu.index(default[0]) if default and default[0] in template.menu else 0
         return hou.MenuParmTemplate(name, label, template.menu, template.menu_labels, index)
@@ -99,9 +101,9 @@ def for_houdini(template: ParmTemplate) -> hou.ParmTemplate:
     naming = getattr(hou.parmNamingScheme, scheme)
     if template.kind == "float":
         look = hou.parmLook.ColorSquare if scheme == "RGBA" else hou.parmLook.Regular
-        return hou.FloatParmTemplate(name, label, size, default, look=look, naming_scheme=naming)
+        return hou.FloatParmTemplate(name, label, size, default, look=look, naming_scheme=naming, tags=tags)
     if template.kind == "int":
-        return hou.IntParmTemplate(name, label, size, default, naming_scheme=naming)
+        return hou.IntParmTemplate(name, label, size, default, naming_scheme=naming, tags=tags)
     if template.kind == "string":
-        return hou.StringParmTemplate(name, label, size, default, naming_scheme=naming)
+        return hou.StringParmTemplate(name, label, size, default, naming_scheme=naming, tags=tags)
     raise SynapseError(f"A spare {template.kind} parm cannot be added.")

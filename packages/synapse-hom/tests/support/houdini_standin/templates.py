@@ -111,8 +111,8 @@ class _Single(ParmTemplate):
 
 
 class ToggleParmTemplate(_Single):
-    def __init__(self, name, label, default_value=False):
-        super().__init__(name, label)
+    def __init__(self, name, label, default_value=False, tags=None):
+        super().__init__(name, label, tags)
         self._set_default(default_value)
 
 

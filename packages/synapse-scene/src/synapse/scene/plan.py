@@ -205,9 +205,9 @@ def _goes_without_saying(edit: e.Edit, new: set[str]) -> bool:
         return (
             edit.old is None
             and edit.new is not None
-            and not any(value.keys or value.raw for value in edit.new)
+            and (edit.node in new or not any(value.keys or value.raw for value in edit.new))
         )
-    return isinstance(edit, e.SetDetail) and edit.detail == "position" and edit.node in new
+    return isinstance(edit, e.SetDetail) and edit.detail in ("position", "comment") and edit.node in new
 
 
 def _evaluated(scene: Scene, expected: Expectation) -> Iterator[str]:

@@ -18,7 +18,7 @@ from synapse.scene import edits as e
 from synapse.scene import node_edits
 from synapse.scene.building import NodeSpec, build
 from synapse.scene.nodes import Node, child_of, is_within
-from synapse.scene.parm_edits import set_parms
+from synapse.scene.parm_edits import set_parm, set_parms
 from synapse.scene.plan import Plan
 from synapse.scene.scene import Scene
 from synapse.scene.usd import chain, prims, space, values
@@ -179,6 +179,25 @@ class Draft:
             ahead = ahead or node.name == slot.before
             node = chain.source_of(self.scene, node)
         return None
+
+    def new_entry(self, node: Node, count: str, filled: str) -> int:
+        """The number of a fresh multiparm instance: the one that a new node comes with, if `filled` is not yet."""
+        node = self.scene.node(node.path)
+        total = int(str(chain.raw_of(node, count)))
+        text = str(chain.raw_of(node, f"{filled}1"))
+        if total == 1 and self.scene.is_new(node) and (text in ("", "*") or "`" in text):
+            return 1
+        set_parm(self.scene, node.path, count, total + 1)
+        return total + 1
+
+    def entry_for(self, node: Node, count: str, filled: str, key: Mapping[str, str]) -> int:
+        """The number of the multiparm instance whose parms have these values, added if there is none."""
+        for number in range(int(str(chain.raw_of(node, count))), 0, -1):
+            if all(chain.raw_of(node, f"{name}{number}") == value for name, value in key.items()):
+                return number
+        number = self.new_entry(node, count, filled)
+        set_parms(self.scene, node.path, {f"{name}{number}": value for name, value in key.items()})
+        return number
 
     def promise(self, prim: Sdf.Path, about: str, node: Node, verify: Verify) -> None:
         """A later promise about the same thing takes this one's place."""

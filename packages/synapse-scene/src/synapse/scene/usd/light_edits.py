@@ -11,10 +11,10 @@ from pxr import Gf, Sdf, Usd, UsdLux
 from synapse.core.errors import Refusal
 from synapse.scene.curves import is_curve, rescaled
 from synapse.scene.nodes import Node
-from synapse.scene.parm_edits import set_parm, set_parms, write
+from synapse.scene.parm_edits import set_parms, write
 from synapse.scene.parm_names import find_parm
 from synapse.scene.parm_values import BadValue
-from synapse.scene.usd import chain, lights, placing, prims, space
+from synapse.scene.usd import lights, placing, prims, space
 from synapse.scene.usd.attribute_edits import expect, set_attribute, set_samples
 from synapse.scene.usd.authors import author_of
 from synapse.scene.usd.drafts import Draft, NotShown, shown
@@ -72,6 +72,10 @@ def create_light(
         target = target or stage.GetPseudoRoot()
         box = space.bounds(target, frame)
         point = box.center if box else space.position(target, frame)
+        if box is None:
+            draft.scene.note(
+                f"{target.GetPath()} has no geometry, so the light is placed for a subject of 2 m."
+            )
         radius = box.radius if box and box.radius else 1 / space.meters_per_unit(stage)
         away = space.direction(stage, azimuth, elevation) * (distance or 3 * radius)
         eye = Gf.Vec3d(*position) if position else Gf.Vec3d(*point) + away
@@ -213,21 +217,8 @@ def link(
     scene, path, which = draft.scene, prims.editable(light).GetPath(), "shadow" if shadow else "light"
     lit, unlit = [each.GetPath() for each in include], [each.GetPath() for each in exclude]
     node = draft.own("lightlinker", prims_may_follow=False) or draft.add("lightlinker", "light_links", {})
-    count = int(str(chain.raw_of(node, "num_links")))
-    same = (
-        number
-        for number in range(1, count + 1)
-        if (chain.raw_of(node, f"link_prim_{number}"), chain.raw_of(node, f"link_type_{number}"))
-        == (str(path), which)
-    )
-    number = next(same, count + 1)
-    set_parm(scene, node.path, "num_links", max(count, number))
-    entry = {
-        "prim": str(path),
-        "type": which,
-        "includes": " ".join(map(str, lit)) or "/",
-        "excludes": " ".join(map(str, unlit)),
-    }
+    number = draft.entry_for(node, "num_links", "link_prim_", {"link_prim_": str(path), "link_type_": which})
+    entry = {"includes": " ".join(map(str, lit)) or "/", "excludes": " ".join(map(str, unlit))}
     set_parms(scene, node.path, {f"link_{key}_{number}": value for key, value in entry.items()})
 
     def verify(stage: Usd.Stage, frame: float) -> str:

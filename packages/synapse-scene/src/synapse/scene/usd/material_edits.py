@@ -12,7 +12,7 @@ from pxr import Sdf, Usd, UsdShade
 from synapse.core.errors import Refusal
 from synapse.scene.building import NodeSpec, build
 from synapse.scene.nodes import Node
-from synapse.scene.parm_edits import set_parm, set_parms
+from synapse.scene.parm_edits import set_parms
 from synapse.scene.parm_values import BadValue
 from synapse.scene.usd import chain, materials, prims, values
 from synapse.scene.usd.attribute_edits import set_attribute
@@ -84,7 +84,7 @@ def create_material(
     shader = shader or STANDARD_SURFACE
     inputs = shader_inputs(shader, look)
 
-    library = draft.own("materiallibrary") or draft.add("materiallibrary", "materials", {"materials": 0})
+    library = draft.own("materiallibrary") or draft.add("materiallibrary", "materials", {})
     taken = {each.name for each in scene.graph.children(library.path)}
     stem = values.identifier(path.name)
     while any(f"{stem}{end}" in taken for end in ("", "_uv", "_normalmap", *(f"_{role}" for role in maps))):
@@ -92,8 +92,7 @@ def create_material(
     wire = _standard_surface if shader == STANDARD_SURFACE else _preview_surface
     specs, fed = wire(stem, inputs, folder or FileRef("", ""), maps)
     node = scene.node(build(scene, library.path, specs).get(stem, library.path))
-    number = int(str(chain.raw_of(library, "materials"))) + 1
-    set_parm(scene, library.path, "materials", number)
+    number = draft.new_entry(library, "materials", "matnode")
     entry = {"matnode": stem, "matpath": str(path), "matflag": False, "assign": False}
     set_parms(scene, library.path, {f"{key}{number}": value for key, value in entry.items()})
 
@@ -290,7 +289,7 @@ def assign(draft: Draft, material: Sdf.Path, patterns: Sequence[str]) -> Node:
     ]
 
     node = draft.own("assignmaterial", prims_may_follow=False)
-    node = node or draft.add("assignmaterial", "assign_materials", {"nummaterials": 0})
+    node = node or draft.add("assignmaterial", "assign_materials", {})
     for purpose in purposes:
         number = _entry(draft, scene.node(node.path), " ".join(words), purpose)
         entry = {"matspecpath": str(material), "bindstrength": "strong" if strong else "fallback"}
@@ -313,11 +312,9 @@ def _entry(draft: Draft, node: Node, pattern: str, purpose: str) -> int:
             return number
         if prims.is_pattern(theirs + pattern) or set(theirs.split()) & set(pattern.split()):
             break
-    set_parm(draft.scene, node.path, "nummaterials", total + 1)
-    set_parms(
-        draft.scene, node.path, {f"primpattern{total + 1}": pattern, f"bindpurpose{total + 1}": purpose}
-    )
-    return total + 1
+    number = draft.new_entry(node, "nummaterials", "primpattern")
+    set_parms(draft.scene, node.path, {f"primpattern{number}": pattern, f"bindpurpose{number}": purpose})
+    return number
 
 
 def _expect_bound(draft: Draft, node: Node, path: Sdf.Path, material: Sdf.Path, words: str) -> None:

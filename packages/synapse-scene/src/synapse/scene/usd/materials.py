@@ -110,12 +110,12 @@ def _binds(prim: Usd.Prim) -> bool:
 
 
 def surfaces(material: Usd.Prim) -> dict[str, UsdShade.Shader]:
-    """Its surface shaders, by render context. The universal context is the empty string."""
+    """Its surface shaders, by render context. The universal context, an empty string, comes last."""
     found = {}
     for output in UsdShade.Material(material).GetSurfaceOutputs():
         for source in output.GetValueProducingAttributes(True)[:1]:
             found[output.GetBaseName().rpartition(":")[0]] = UsdShade.Shader(source.GetPrim())
-    return found
+    return dict(sorted(found.items(), reverse=True))
 
 
 def shader_id(shader: UsdShade.Shader) -> str:

@@ -121,7 +121,7 @@ def expect_aim(draft: Draft, node: Node, path: Sdf.Path, target: Sdf.Path, point
         towards = (Gf.Vec3d(*middle) - Gf.Vec3d(*space.position(prim, frame))).GetNormalized()
         if (towards - space.facing(prim, frame)).GetLength() > 1e-3:
             raise NotShown(f"On the stage {path} does not face {target}.")
-        return f"{path} faces {'the geometry' if target == Sdf.Path.absoluteRootPath else target}"
+        return f"{path} faces {values.text(space.vector(middle, 4))}"
 
     draft.promise(path, "transform", node, verify)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -116,17 +116,6 @@ def set_visible(draft: Draft, prim: Usd.Prim, visible: bool, *, replace_keys: bo
     return set_attribute(draft, prim, "visibility", value, type="token", replace_keys=replace_keys)
 
 
-def entry_for(draft: Draft, node: Node, count: str, key: Mapping[str, str]) -> int:
-    """The number of the multiparm instance whose parms have these values, added if there is none."""
-    total = int(str(chain.raw_of(node, count)))
-    for number in range(total, 0, -1):
-        if all(chain.raw_of(node, f"{name}{number}") == value for name, value in key.items()):
-            return number
-    set_parm(draft.scene, node.path, count, total + 1)
-    set_parms(draft.scene, node.path, {f"{name}{total + 1}": value for name, value in key.items()})
-    return total + 1
-
-
 def set_variant(draft: Draft, prim: Usd.Prim, variant_set: str, variant: str) -> Node:
     path, sets = prims.editable(prim).GetPath(), prim.GetVariantSets()
     if not draft.blind or sets.GetNames():
@@ -138,10 +127,9 @@ def set_variant(draft: Draft, prim: Usd.Prim, variant_set: str, variant: str) ->
     def has_prim(node: Node) -> bool:
         return chain.raw_of(node, "primpattern1") == str(path)
 
-    node = draft.own("setvariant", has_prim) or draft.add(
-        "setvariant", f"variant_{path.name}", {"num_variants": 0}
-    )
-    set_parm(draft.scene, node.path, f"variantname{entry_for(draft, node, 'num_variants', key)}", variant)
+    node = draft.own("setvariant", has_prim) or draft.add("setvariant", f"variant_{path.name}", {})
+    number = draft.entry_for(node, "num_variants", "primpattern", key)
+    set_parm(draft.scene, node.path, f"variantname{number}", variant)
     draft.release(path)
     what = f"variant {bare(variant_set)}"
     _expect(
@@ -187,10 +175,10 @@ def set_collection(
         raise Refusal(f"{name[:80]!r} is not a valid name.", hint=hint, code="bad_name")
     path = prims.path_of(holder)
     taken, left = [each.GetPath() for each in include], [each.GetPath() for each in exclude]
-    node = draft.own("collection", prims_may_follow=False) or draft.add(
-        "collection", "collections", {"collectioncount": 0}
+    node = draft.own("collection", prims_may_follow=False) or draft.add("collection", "collections", {})
+    number = draft.entry_for(
+        node, "collectioncount", "includepattern", {"collectionname": name, "primpath": str(path)}
     )
-    number = entry_for(draft, node, "collectioncount", {"collectionname": name, "primpath": str(path)})
     entry = {
         "expansionrule": "expandPrims",
         "includepattern": " ".join(map(str, taken)),

@@ -49,6 +49,10 @@ def find(stage: Usd.Stage, text: str) -> Usd.Prim:
     name, bare_name = path.name.casefold(), "/" not in text
     searched = islice(everything(stage.GetPseudoRoot()), None if bare_name else _SEARCHED_FOR_HINTS)
     namesakes = list(islice((each for each in searched if each.GetName().casefold() == name), 5))
+    # A material's main shader usually has the material's name.
+    namesakes = [
+        each for each in namesakes if not (each.IsA(UsdShade.Shader) and each.GetParent() in namesakes)
+    ]
     if bare_name and len(namesakes) == 1:
         return namesakes[0]
     hint = f"Did you mean {listed(map(path_text, namesakes), 4, ', ')}?" if namesakes else ""

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
-from pxr import Gf, Usd, UsdGeom
+from pxr import Gf, Sdf, Usd, UsdGeom
 
 from synapse.core.errors import Refusal
 
 Vector = tuple[float, float, float]
+_MEASURED_ONE_BY_ONE = 5000
 _AXES = (Gf.Vec3d.XAxis(), Gf.Vec3d.YAxis(), Gf.Vec3d.ZAxis())
 
 
@@ -58,16 +60,25 @@ def meters_per_unit(stage: Usd.Stage) -> float:
 def bounds(prim: Usd.Prim, frame: float) -> Bounds | None:
     """Around the visible geometry at and below a prim, or on the whole stage for `/`. Lights do not count."""
     cache = UsdGeom.BBoxCache(frame, ["default", "render"], useExtentsHint=False)
+    opened = _to_be_opened(prim)
     box = Gf.Range3d()
     walk = iter(Usd.PrimRange(prim, Usd.TraverseInstanceProxies()))
-    hidden = not prim.IsPseudoRoot() and not is_visible(prim, frame)
-    for each in () if hidden else walk:
-        if each.IsA(UsdGeom.Gprim) or each.IsA(UsdGeom.PointInstancer) or each.IsInstance():
+    for each in walk if prim.IsPseudoRoot() or is_visible(prim, frame) else ():
+        whole = opened is not None and each.GetPath() not in opened
+        if whole or each.IsA(UsdGeom.Gprim) or each.IsA(UsdGeom.PointInstancer) or each.IsInstance():
             walk.PruneChildren()
             box.UnionWith(cache.ComputeWorldBound(each).ComputeAlignedRange())
         elif each.GetAttribute("visibility") and each.GetAttribute("visibility").Get(frame) == "invisible":
             walk.PruneChildren()
     return None if box.IsEmpty() else Bounds(vector(box.GetMin()), vector(box.GetMax()))
+
+
+def _to_be_opened(root: Usd.Prim) -> set[Sdf.Path] | None:
+    """Measuring shape by shape (None) is tightest. Among many, only the groups that hold a light are opened."""
+    if next(islice(Usd.PrimRange(root), _MEASURED_ONE_BY_ONE, None), None) is None:
+        return None
+    lights = (each for each in Usd.PrimRange(root) if "Light" in each.GetTypeName())
+    return {Sdf.Path.absoluteRootPath, *(path for each in lights for path in each.GetPath().GetPrefixes())}
 
 
 def subject_bounds(prim: Usd.Prim, frame: float) -> Bounds:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 
 from pxr import Kind, Usd, UsdGeom, UsdLux, UsdUtils
@@ -65,54 +65,68 @@ def _safe(token: object) -> str:
     return bare(str(token)) if token else ""
 
 
-@dataclass
 class _Row:
-    prim: Usd.Prim
-    depth: int
-    line: str
-    names: list[str]
-    shown: list[_Row] = field(default_factory=list)
+    def __init__(self, prim: Usd.Prim, depth: int, line: str, ahead: int) -> None:
+        self.prim, self.depth, self.label = prim, depth, line
+        self.shown: list[_Row] = []
+        self._rest = _children(prim)
+        self.waiting = deque(islice(self._rest, ahead))
+        self._ahead = ahead
+
+    def show(self, child: _Row) -> None:
+        self.shown.append(child)
+        self.waiting.popleft()
+        self.waiting.extend(islice(self._rest, 1))
+
+    def line(self) -> str:
+        left = len(self.waiting)
+        count = f"{self._ahead} or more" if left >= self._ahead else left
+        return f"{self.label} (+{count} inside)" if left else self.label
 
 
-def outline(root: Usd.Prim, frame: float, tokens: float) -> tuple[list[str], int]:
-    """The tree, widest first so that one huge branch cannot crowd out the rest; and how many prims it shows."""
-    inside = Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)
+def _children(prim: Usd.Prim) -> Iterator[Usd.Prim]:
+    walk = iter(Usd.PrimRange(prim, Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)))
+    for child in islice(walk, 1, None):
+        walk.PruneChildren()
+        yield child
+
+
+def outline(root: Usd.Prim, frame: float, tokens: float, size: int) -> tuple[list[str], int]:
+    """The tree, widest first so that one huge branch cannot crowd out the rest; and how many prims it shows.
+
+    Among very many prims (`size`), a prim's children are only counted so far.
+    """
+    ahead = 50 if size > _COUNTED_BY_HAND else _COUNTED_BY_HAND
 
     def row_of(prim: Usd.Prim, depth: int) -> _Row:
-        name = prims.path_text(prim) if depth == 0 or (depth == 1 and root.IsPseudoRoot()) else prim.GetName()
+        name = prims.path_text(prim) if depth <= root.IsPseudoRoot() else prim.GetName()
         indent = " " * (depth - root.IsPseudoRoot())
-        line = f"{indent}{name} {summary(prim, frame)}".rstrip()
-        return _Row(prim, depth, line, prim.GetFilteredChildrenNames(inside))
+        return _Row(prim, depth, f"{indent}{name} {summary(prim, frame)}".rstrip(), ahead)
 
     top = row_of(root, 0)
-    tokens -= estimate(top.line) + 8
+    tokens -= estimate(top.line()) + 1
     pending, count = deque([top]), 0
     while pending and tokens > 0:
         row = pending.popleft()
-        for name in row.names[len(row.shown) : len(row.shown) + _CHILDREN_AT_A_TIME]:
-            child = row_of(row.prim.GetChild(name), row.depth + 1)
-            tokens -= estimate(_line(child)) + 1
+        for _ in range(min(len(row.waiting), _CHILDREN_AT_A_TIME)):
+            child = row_of(row.waiting[0], row.depth + 1)
+            tokens -= estimate(child.line()) + 1
             if tokens < 0:
                 break
-            row.shown.append(child)
+            row.show(child)
             count += 1
-            if child.names and not child.prim.IsInstance() and child.prim.GetTypeName() != "Material":
+            if child.waiting and not child.prim.IsInstance() and child.prim.GetTypeName() != "Material":
                 pending.append(child)
-        if len(row.shown) < len(row.names):
+        if row.waiting:
             pending.append(row)
 
     lines, rows = [], [top]
     while rows:
         row = rows.pop()
-        if not row.prim.IsPseudoRoot() or len(row.shown) < len(row.names):
-            lines.append(_line(row))
+        if row.waiting or not row.prim.IsPseudoRoot():
+            lines.append(row.line())
         rows += reversed(row.shown)
     return lines, count
-
-
-def _line(row: _Row) -> str:
-    left = len(row.names) - len(row.shown)
-    return f"{row.line} (+{left} inside)" if left else row.line
 
 
 def search(

@@ -60,7 +60,7 @@ def houdini_stage_info(
     if census.types:
         types = listed((f"{count} {bare(name)}" for name, count in census.types.most_common()), 16, ", ")
         page.add(types + f" (with {census.extra} inactive, unloaded or abstract)" * bool(census.extra))
-    lines, shown = usd.survey.outline(root, cooked.frame, page.left)
+    lines, shown = usd.survey.outline(root, cooked.frame, page.left, census.count)
     page.fill(lines)
     data = {"prim_count": census.count, "prims_shown": shown, "types": dict(census.types)}
     return _answer(page, cooked, {**data, "up_axis": up, "meters_per_unit": scale})

@@ -1,6 +1,8 @@
 import csv
 import json
 import shutil
+import subprocess
+import sys
 from datetime import UTC, datetime
 
 import pytest
@@ -211,3 +213,12 @@ def test_the_commands(folder, tmp_path, capsys):
     assert (code, json.loads(output)["faults"][0]["kind"]) == (1, "deleted")
     assert run("export")[0] == 1
     assert main(["audit", "verify", "--project", str(tmp_path / "typo")]) == 2
+
+
+def test_closing_at_exit_does_not_close_twice(tmp_path):
+    script = (
+        "import atexit, sys; from synapse.core.audit import AuditLog; log = AuditLog(sys.argv[1]); "
+        "atexit.register(log.close); log.log('set', 'tx')"
+    )
+    done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, check=True)
+    assert done.stderr == b"" and not AuditLog(tmp_path).verify().faults

@@ -227,8 +227,7 @@ class AuditLog(ForkAware):
         """Make everything durable. A later entry starts a new chain."""
         with self._lock:
             chain, self._chain = self._chain, None
-            if chain is not None:
-                self._finalizer.detach()
+            if chain is not None and self._finalizer.detach():  # At exit the finalizer may have come first.
                 try:
                     chain.close()
                 except OSError as error:

@@ -106,8 +106,7 @@ class DurableLog(ForkAware):
 
     def _close_writer(self) -> None:
         writer, self._writer = self._writer, None
-        if writer is not None:
-            self._finalizer.detach()
+        if writer is not None and self._finalizer.detach():  # At exit the finalizer may have come first.
             writer.close()
 
     def __enter__(self) -> Self:

@@ -3,6 +3,7 @@
 Every server is a process of its own, on a loopback port that it chose.
 """
 
+import asyncio
 import contextlib
 import itertools
 import multiprocessing
@@ -31,7 +32,7 @@ def echo(socket):
         socket.send(orjson.dumps(orjson.loads(frame)), text=True)
 
 with serve(echo, "127.0.0.1", 0, compression=None) as server:
-    print("port", server.socket.getsockname()[1], flush=True)
+    print(f"port:{server.socket.getsockname()[1]}", flush=True)
     server.serve_forever()
 """
 SYNAPSE = "import sys; from synapse.core.cli import main; sys.exit(main())"
@@ -43,7 +44,7 @@ CLIENTS, SOAK_CALLS = 16, 100_000
 def running(*arguments):
     process = subprocess.Popen([sys.executable, "-c", *arguments], stdout=subprocess.PIPE, text=True)
     try:
-        yield process, int(re.search(r"port (\d+)", process.stdout.readline())[1])
+        yield process, int(re.search(r":(\d+)", process.stdout.readline())[1])
     finally:
         process.terminate()
         process.wait()
@@ -107,6 +108,30 @@ def latency(folder):
             )
 
 
+async def through_mcp(folder):
+    """A whole call as an MCP client makes it: client, MCP server, bridge and scene."""
+    import httpx2
+    from mcp import Client, StdioServerParameters
+    from mcp.client.streamable_http import streamable_http_client
+
+    stdio = StdioServerParameters(
+        command=sys.executable, args=["-m", "synapse.mcp_server"], env=dict(os.environ)
+    )
+    values, parm = itertools.count(10**6), {"node": "/stage/xf", "parm": "tx"}
+    with serving(folder), running(SYNAPSE, "mcp", "--http", "--port", "0") as (_, port):
+        web = httpx2.AsyncClient(headers={"Authorization": f"Bearer {user_token()}"}, trust_env=False)
+        http = streamable_http_client(f"http://127.0.0.1:{port}/mcp", http_client=web)
+        for name, transport in (("stdio", stdio), ("HTTP", http)):
+            async with Client(transport) as client:
+                times = []
+                for _ in range(300):
+                    start = time.perf_counter()
+                    result = await client.call_tool("houdini_set_parm", {**parm, "value": next(values)})
+                    times.append(time.perf_counter() - start)
+                    assert not result.is_error, result
+            print(f"{f'set_parm, MCP over {name}':<30}median {statistics.median(times) * 1e3:.1f} ms")
+
+
 def soak_client(job):
     """Counts on a node of its own, so that an edit lost or made twice shows in what it reads back."""
     port, number = job
@@ -168,4 +193,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SYNAPSE_HOME"] = str(Path(scratch, "home"))
         Path(scratch, "shot").mkdir()
-        (soak if "--soak" in sys.argv else latency)(scratch)
+        if "--soak" in sys.argv:
+            soak(scratch)
+        else:
+            latency(scratch)
+            asyncio.run(through_mcp(scratch))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 from bridge_rig import certificate, faulty_link, served, stuck
+from shelf_host import open_shelf
 
 from synapse import HumanGate, Session
 from synapse.core.calls import Caller
@@ -17,6 +18,7 @@ from synapse.core.session import NoHoudini
 from synapse.server import discovery
 from synapse.server.access import add_token, revoke_token, user_token
 from synapse.server.client import ChooseHoudini
+from synapse.server.websocket import SynapseServer
 
 
 @pytest.fixture
@@ -96,6 +98,25 @@ def test_among_several_one_must_be_chosen(tmp_path, monkeypatch, capsys):
             assert "'a.hip' in" in session.call("synapse_houdinis", choose=first.port).text
             session.call("add_one", name="jug")
     assert (set(a.things), set(b.things)) == ({"vase", "jug"}, {"vase", "cup"})
+
+
+def test_two_servers_in_one_houdini_are_no_choice(tmp_path):
+    shelf, session = open_shelf(tmp_path)
+    shelf.name = "houdini"
+    with (
+        session,
+        SynapseServer(0, session=session),
+        SynapseServer(0, session=session),
+        Session.connect() as remote,
+    ):
+        assert remote.call("synapse_health").data["houdini_available"]
+
+
+def test_names_that_json_cannot_hold_and_wire_words_give_receipts(tmp_path):
+    with served(tmp_path, "caf\udce9.hip"), Session.connect() as session:
+        assert session.call("add_one", name="cup").outcome == "applied"
+        assert "caf" in session.call("synapse_health").text
+        assert {session.call(name).error.code for name in ("ping", "\udce9")} == {"unknown_tool"}
 
 
 def test_it_never_moves_to_another_houdini_by_itself(tmp_path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import signal
+import socket
 from typing import Any
 
 import uvicorn
@@ -50,6 +51,8 @@ def serve_http(server: Server[Any], host: str, port: int, cert: str | None, key:
     if cert:
         tls_context(cert, key)
     with bind(host, port, failover=False) as listening, contextlib.suppress(KeyboardInterrupt):
+        # asyncio sets this only on sockets that it made, and without it each answer waits 40 ms.
+        listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         port = listening.getsockname()[1]
         config = uvicorn.Config(
             http_app(server, host, port),

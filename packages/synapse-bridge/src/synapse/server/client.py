@@ -96,6 +96,8 @@ class Client:
             target, inner = wire.unwrapped(tool, arguments)
             if target == synapse_houdinis.name:
                 return self._houdinis(inner)
+            if tool in wire.SIGNALS:  # They belong to the wire, and give no receipt.
+                raise Refusal(f"There is no tool {tool!r}.", hint="Try synapse_ping.", code="unknown_tool")
             call_id = next(self._call_ids) if call_id is None else call_id
             payload, line = encoded(arguments), self._line()
         except SynapseError as error:
@@ -225,7 +227,8 @@ class Client:
             if not key:
                 raise SynapseError(f"{self._url} needs a token.", hint="Set SYNAPSE_API_KEY to one.")
             return [Address(self._url, key, self._ca_file)]
-        found = [self._local(each) for each in discover() if not port or each.port == port]
+        running = [each for each in discover() if not port or each.port == port]
+        found = [self._local(each) for each in _one_for_each_scene(running)]
         # Without a discovery file, as through a tunnel, the user's own token is never offered.
         return found or ([Address(f"ws://127.0.0.1:{port}", key)] if port and key else [])
 
@@ -259,6 +262,14 @@ class Client:
                 self._idle.append(line)
                 return
         line.close()
+
+
+def _one_for_each_scene(endpoints: Sequence[Endpoint]) -> list[Endpoint]:
+    """A Houdini has one scene, even if someone starts a second server in it by hand."""
+    scenes: dict[object, Endpoint] = {}
+    for each in endpoints:
+        scenes.setdefault(each.pid if each.host == "houdini" else each.id, each)
+    return list(scenes.values())
 
 
 def _ids(endpoints: Sequence[Endpoint]) -> set[str]:

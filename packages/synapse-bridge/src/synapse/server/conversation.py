@@ -67,8 +67,8 @@ class Conversation:
             self._socket.close(CloseCode.POLICY_VIOLATION, refusal.code)
             return False
         self._client = command.caller.name if command.caller else self._client
-        host = self._dispatcher.host
-        about = {"server": endpoint.id, "host": host.name, "scene": host.title, "role": self._access.role}
+        scene = self._dispatcher.scene
+        about = {"server": endpoint.id, "host": endpoint.host, "scene": scene, "role": self._access.role}
         about["synapse_version"] = endpoint.synapse_version
         self._send(wire.response(command, about, type="auth_success"))
         return True
@@ -138,8 +138,7 @@ class Conversation:
         except (Exception, SystemExit) as error:
             log.error("The bridge failed on %s", command.type, exc_info=error)
             unknown = OutcomeUnknown(f"The bridge failed: {error!r}.", hint="Please report this.")
-            host = self._dispatcher.host
-            return wire.report(command, wire.failure(command.type, host.name, unknown, "unknown"), host.title)
+            return self._dispatcher.refuse(command, unknown, "unknown")
 
     def _send(self, frame: bytes) -> None:
         self._socket.send(frame, text=True)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from synapse.core.calls import Caller
 from synapse.core.errors import Refusal, SynapseError
 from synapse.core.pipeline import Pipeline
-from synapse.core.receipts import Receipt
+from synapse.core.receipts import Outcome, Receipt
 from synapse.core.session import Session
 from synapse.core.tools import Tool
 from synapse.server import wire
@@ -29,6 +29,10 @@ class Dispatcher:
         self.host = self._pipeline.host
         self.vitals = Vitals.of(self._pipeline)
 
+    @property
+    def scene(self) -> str:
+        return wire.sendable(self.host.title)
+
     def is_urgent(self, command: Command) -> bool:
         """Whether it must be answered even while earlier commands are stuck."""
         return command.type in wire.SIGNALS or _is_urgent(self._target(command))
@@ -45,10 +49,10 @@ class Dispatcher:
         # Names that are no tool's share one row, so that typing errors cannot fill the memory.
         name = target.name if target else "unknown"
         self.vitals.activity.record(caller.name, name, receipt, time.monotonic() - started)
-        return wire.report(command, receipt, self.host.title)
+        return wire.report(command, receipt, self.scene)
 
-    def refuse(self, command: Command, refusal: Refusal) -> bytes:
-        return wire.report(command, wire.failure(command.type, self.host.name, refusal), self.host.title)
+    def refuse(self, command: Command, error: SynapseError, outcome: Outcome = "refused") -> bytes:
+        return wire.report(command, wire.failure(command.type, self.host.name, error, outcome), self.scene)
 
     def _call(self, command: Command, access: Access, caller: Caller, target: Tool | None) -> Receipt:
         if access.revoked:
@@ -61,9 +65,9 @@ class Dispatcher:
         # To refuse a retry would tell its sender that nothing happened, when the first try may have worked.
         if _is_urgent(target) or (command.call_id and self._pipeline.has_seen(caller, command.call_id)):
             return work()
-        if command.scene not in (None, self.host.title) and target and not target.read_only:
+        if command.scene not in (None, self.scene) and target and not target.read_only:
             raise Refusal(
-                f"The open scene is now {self.host.title!r}, not {command.scene!r:.200}. Nothing was changed.",
+                f"The open scene is now {self.scene!r}, not {command.scene!r:.200}. Nothing was changed.",
                 hint="If the edit is meant for this scene, send it again.",
                 code="other_scene",
             )

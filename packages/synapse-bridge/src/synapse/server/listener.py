@@ -24,7 +24,7 @@ from synapse.server import discovery
 from synapse.server.access import authenticate, user_token
 from synapse.server.conversation import Conversation
 from synapse.server.dispatch import Dispatcher
-from synapse.server.wire import MOST_FRAME_BYTES
+from synapse.server.wire import MOST_FRAME_BYTES, sendable
 
 MOST_CONNECTIONS = 200
 _PORTS_TRIED = 20
@@ -158,10 +158,10 @@ class Listener:
             connections.discard(connection)
 
     def _publish(self) -> None:
-        host = self._dispatcher.host
-        root = host.project.root
+        root = self._dispatcher.host.project.root
+        project = sendable(root) if root else None
         now = replace(
-            self.endpoint, machine=socket.gethostname(), scene=host.title, project=str(root) if root else None
+            self.endpoint, machine=socket.gethostname(), scene=self._dispatcher.scene, project=project
         )
         with self._publishing:
             if not self._stopping.is_set() and (now != self.endpoint or not self._file.exists()):

@@ -130,5 +130,5 @@ class SynapseServer:
             self._listener = Listener(dispatcher, self.host, port, self._failover, *self._tls)
             if port not in (0, self.port):
                 notes.append(f"Port {port} was taken.")
-            started = f"Synapse started on port {self.port}: {dispatcher.host.title} at {self.url}"
+            started = f"Synapse started on port {self.port}: {dispatcher.scene} at {self.url}"
             self._announce("\n".join((started, *notes)))

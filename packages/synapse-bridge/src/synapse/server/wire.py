@@ -148,10 +148,15 @@ def unwrapped(tool: str, arguments: object) -> tuple[str, object]:
     return tool, arguments
 
 
+def sendable(name: object) -> str:
+    """A file's name may hold bytes that are not UTF-8, which JSON cannot."""
+    return str(name).encode(errors="backslashreplace").decode()
+
+
 def request(tool: str, arguments: bytes, caller: Caller, call_id: str, scene: str) -> bytes:
     return orjson.dumps(
         {
-            "type": tool,
+            "type": sendable(tool),
             "id": call_id,
             "call_id": call_id,
             "payload": orjson.Fragment(arguments),
@@ -186,8 +191,10 @@ def report(command: Command, receipt: Receipt, scene: str) -> bytes:
     try:
         return response(command, data, error, receipt=fields, scene=scene)
     except orjson.JSONEncodeError as problem:  # The outcome is still true, and the client must learn it.
-        fields |= {"text": f"{receipt.text!a}\nIts data could not be sent: {problem}.", "error": None}
-        return response(command, {}, error and fields["text"], receipt=fields, scene=ascii(scene))
+        text = sendable(f"{receipt.text}\nIts data could not be sent: {problem}.")
+        cause = fields["error"] and {name: sendable(value) for name, value in fields["error"].items()}
+        fields |= {"text": text, "error": cause, "images": []}
+        return response(command, {}, error and fields["text"], receipt=fields, scene=scene)
 
 
 def receipt_of(answer: Mapping[str, Any]) -> Receipt:

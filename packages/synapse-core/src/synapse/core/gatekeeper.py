@@ -111,7 +111,7 @@ class Gatekeeper:
             now,
             now + seconds,
             self._host.scope,
-            sequence_id=self._host.title,
+            sequence_id=self._host.title.encode(errors="backslashreplace").decode(),  # Any file name.
             agent_id=call.caller.name,
             digest=action.digest,
         )

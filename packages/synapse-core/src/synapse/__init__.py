@@ -11,14 +11,24 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 
 _HOMES = {
     "HumanGate": "synapse.core.gates",
+    "Memory": "synapse.memory.models",
+    "MemoryQuery": "synapse.memory.models",
+    "MemoryTier": "synapse.memory.models",
+    "MemoryType": "synapse.memory.models",
     "Receipt": "synapse.core.receipts",
     "Session": "synapse.core.session",
+    "SynapseMemory": "synapse.memory.store",
 }
 
 if TYPE_CHECKING:
     from synapse.core.gates import HumanGate as HumanGate
     from synapse.core.receipts import Receipt as Receipt
     from synapse.core.session import Session as Session
+    from synapse.memory.models import Memory as Memory
+    from synapse.memory.models import MemoryQuery as MemoryQuery
+    from synapse.memory.models import MemoryTier as MemoryTier
+    from synapse.memory.models import MemoryType as MemoryType
+    from synapse.memory.store import SynapseMemory as SynapseMemory
 else:
 
     def __getattr__(name: str) -> object:

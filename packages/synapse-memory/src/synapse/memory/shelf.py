@@ -1,0 +1,181 @@
+"""One folder's log, as a table: a row for each version of each memory. Rows are only ever added."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import orjson
+from xxhash import xxh3_64_intdigest
+
+from synapse.core.log import DurableLog, LogError
+from synapse.core.places import Project
+from synapse.memory import snapshot
+from synapse.memory.models import Memory, nodes_named
+from synapse.memory.records import FORMAT, Record, from_record, scene_of
+
+if TYPE_CHECKING:
+    from synapse.memory.words import WordIndex
+
+SNAPSHOT_AFTER_ROWS = 2000
+
+
+class Kind(NamedTuple):
+    """What many rows have in common, so that they can be filtered without being parsed."""
+
+    memory_type: str
+    tier: str
+    author: str
+    session: str
+    hip_file: str
+    pinned: bool
+    archived: bool
+
+    @property
+    def scene(self) -> str:
+        return scene_of(self.hip_file)[0]
+
+
+@dataclass
+class Table:
+    ids: list[str] = field(default_factory=list)
+    created: list[float] = field(default_factory=list)
+    digests: list[int] = field(default_factory=list)
+    kind_numbers: list[int] = field(default_factory=list)
+    kinds: list[Kind] = field(default_factory=list)
+    revised: dict[str, list[int]] = field(default_factory=dict)
+    """All the rows of each memory that has more than one."""
+    sessions: dict[str, list[int]] = field(default_factory=dict)
+    replacers: dict[str, list[str]] = field(default_factory=dict)
+    decided: dict[str, list[str]] = field(default_factory=dict)
+    """For each node, the memories that ever decided something about it."""
+
+
+class Shelf:
+    def __init__(self, folder: Path, project: Project, tiers: frozenset[str]) -> None:
+        self.folder, self.project, self.tiers = folder, project, tiers
+        self.table, self.records = Table(), list[Record | bytes | None]()
+        self.forgotten: set[str] = set()
+        self.first: dict[str, int] = {}
+        self._word_files: dict[str, bytes] = {}
+        self._words: WordIndex | None = None
+        self._unread: list[Record] = []
+        position = None
+        if saved := snapshot.load(folder):
+            position, self.forgotten = saved.head["position"], set(saved.head["forgotten"])
+            self.table = Table(**saved.head["table"])
+            self.table.kinds = [Kind(*each) for each in self.table.kinds]
+            self.records += [each or None for each in saved.rows]
+            self.first = dict(zip(reversed(self.table.ids), range(len(saved.rows) - 1, -1, -1), strict=True))
+            self._word_files = saved.word_files
+        self._saved_rows = len(self.records)
+        self._kind_numbers = {tuple(kind): number for number, kind in enumerate(self.table.kinds)}
+        self.authors = {kind.author for kind in self.table.kinds}
+        self._log = DurableLog(folder, position=position)
+
+    def refresh(self) -> None:
+        self._unread += self._log.poll()
+        if any(record.get("format") != FORMAT for record in self._unread):
+            raise LogError(
+                f"{self.folder} has records in a format that this Synapse does not read.",
+                hint="Upgrade Synapse.",
+            )
+        unread, self._unread = self._unread, []
+        for record in unread:
+            if record["op"] == "forget":
+                self.forgotten.add(record["id"])
+                for row in self.rows_of(record["id"]):
+                    self.records[row] = None
+            elif record["id"] not in self.forgotten:
+                self._put(record)
+
+    def rows_of(self, id: str) -> list[int]:
+        return self.table.revised.get(id) or ([self.first[id]] if id in self.first else [])
+
+    def time_span(self) -> list[float]:
+        """About when the first and the last rows were made."""
+        return self.table.created[:: max(1, len(self.records) // 8)] + self.table.created[-1:]
+
+    def kind(self, row: int) -> Kind:
+        return self.table.kinds[self.table.kind_numbers[row]]
+
+    def record(self, row: int) -> Record:
+        stored = self.records[row]
+        return orjson.loads(stored) if isinstance(stored, bytes) else stored or {}
+
+    def memory(self, row: int) -> Memory:
+        return from_record(self.record(row))
+
+    def words(self) -> WordIndex:
+        from synapse.memory.words import WordIndex
+
+        if self._words is None:
+            self._words = WordIndex(self._word_files, self._saved_rows)
+            self._word_files = {}
+        if self._words.size < len(self.records):
+            self._words.extend(self._rows_from(self._words.size), len(self.records))
+        return self._words
+
+    def checkpoint(self, *, encrypted: bool, afresh: bool = False) -> None:
+        """Save the table and its index once enough has been added that replaying it would be slow."""
+        self.refresh()
+        if afresh:
+            snapshot.discard(self.folder)
+        if len(self.records) - (0 if afresh else self._saved_rows) < SNAPSHOT_AFTER_ROWS:
+            return
+        from synapse.memory.words import index_files
+
+        known = len(self.forgotten)
+        head = {"position": self._log.position(), "forgotten": list(self.forgotten), "table": self._kept()}
+        rows = (orjson.dumps(each) if isinstance(each, dict) else each or b"" for each in self.records)
+        snapshot.save(self.folder, head, rows, {} if encrypted else index_files(self._rows_from(0)))
+        self._saved_rows, self._word_files = len(self.records), {}
+        self.refresh()
+        if len(self.forgotten) > known:  # Someone may have just erased what this snapshot still holds.
+            snapshot.discard(self.folder)
+
+    def _kept(self) -> dict[str, Any]:
+        """The table, without any word that only forgotten memories had."""
+        table, gone = self.table, self.forgotten
+        used = {number for number, record in zip(table.kind_numbers, self.records, strict=True) if record}
+        blank = ("note", "", "", "", "", False, True)
+        kinds = [tuple(kind) if number in used else blank for number, kind in enumerate(table.kinds)]
+        sessions = {kind[3] for kind in kinds}
+        return vars(table) | {
+            "kinds": kinds,
+            "sessions": {name: rows for name, rows in table.sessions.items() if name in sessions},
+            "decided": {node: ids for node, ids in table.decided.items() if not gone.issuperset(ids)},
+        }
+
+    def _rows_from(self, start: int) -> Iterator[tuple[int, float, Record]]:
+        for row in range(start, len(self.records)):
+            if self.records[row]:
+                yield row, self.table.created[row], self.record(row)
+
+    def _put(self, record: Record) -> None:
+        table, row, id, get = self.table, len(self.records), record["id"], record.get
+        memory_type, session = get("memory_type", "note"), get("session", "")
+        kind = (memory_type, get("tier", "shot"), get("author", ""), session, get("hip_file", ""))
+        flagged = (*kind, get("pinned", False), get("archived", False))
+        if flagged not in self._kind_numbers:
+            self._kind_numbers[flagged] = len(table.kinds)
+            table.kinds.append(Kind(*flagged))
+            self.authors.add(table.kinds[-1].author)
+        self.records.append(record)
+        table.ids.append(id)
+        table.created.append(datetime.fromisoformat(record["created_at"]).timestamp())
+        table.digests.append(xxh3_64_intdigest(record["content"].encode()))
+        table.kind_numbers.append(self._kind_numbers[flagged])
+        if self.first.setdefault(id, row) != row:
+            table.revised.setdefault(id, [self.first[id]]).append(row)
+        elif session and record["content"]:
+            table.sessions.setdefault(session, []).append(row)
+        for target, link_type, _ in get("links", ()):
+            if link_type == "supersedes":
+                table.replacers.setdefault(target, []).append(id)
+        if memory_type == "decision" or "values" in record:
+            for node in nodes_named(record["content"], get("node_paths", ()), get("values", ())):
+                table.decided.setdefault(node, []).append(id)

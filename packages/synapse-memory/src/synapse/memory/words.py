@@ -1,0 +1,160 @@
+"""A shelf's word index: the part that its snapshot held, and a part in memory for the rows since."""
+
+from __future__ import annotations
+
+import math
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+import orjson
+from tantivy import FieldType, Index, Occur, Query, Schema, SchemaBuilder, Searcher
+
+from synapse.memory.language import Span, analyzer, marks
+from synapse.memory.models import nodes_named
+from synapse.memory.records import Record
+
+if TYPE_CHECKING:
+    from synapse.memory.catalog import Filter
+
+Rows = Iterable[tuple[int, float, Record]]
+_FAR = 2**62
+
+
+class Term(NamedTuple):
+    field: str
+    text: str
+    typos: int = 0
+
+
+@cache
+def _schema() -> Schema:
+    builder = SchemaBuilder()
+    builder.add_text_field("text", tokenizer_name="notes", index_option="freq")
+    builder.add_text_field("marks", tokenizer_name="raw", index_option="freq")
+    builder.add_text_field("facets", tokenizer_name="raw", index_option="basic")
+    builder.add_integer_field("row", fast=True)
+    builder.add_integer_field("time", fast=True)
+    return builder.build()
+
+
+def _new_index(folder: str | None = None) -> Index:
+    index = Index(_schema(), folder)
+    index.config_reader("manual")
+    index.register_tokenizer("notes", analyzer())
+    return index
+
+
+def _fill(index: Index, rows: Rows) -> None:
+    writer = index.writer(heap_size=60_000_000, num_threads=1)
+    for row, created, record in rows:
+        get, text = record.get, record["content"]
+        tags, paths, values = get("tags", ()), get("node_paths", ()), get("values", ())
+        facets = [f"type:{get('memory_type', 'note')}", f"author:{get('author', '').casefold()}"]
+        if tags or paths or values or "/" in text:
+            facets += [f"tag:{tag.casefold()}" for tag in tags]
+            for node in nodes_named(text, paths, values):
+                while node:
+                    facets.append(f"node:{node}")
+                    node = node.rpartition("/")[0]
+            text = " ".join((text, *tags, *paths, *(f"{value[0]} {value[1]}" for value in values)))
+        document = {"text": text, "marks": marks(text), "facets": facets, "row": row, "time": int(created)}
+        writer.add_json(orjson.dumps(document).decode())
+    writer.commit()
+    writer.wait_merging_threads()
+
+
+def index_files(rows: Rows) -> dict[str, bytes]:
+    with tempfile.TemporaryDirectory(prefix="synapse-words-") as folder:
+        _fill(_new_index(folder), rows)
+        return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.suffix != ".lock"}
+
+
+def rarity(count: int, total: int) -> float:
+    """BM25's inverse document frequency, as tantivy works it out."""
+    return math.log(1 + (total - count + 0.5) / (count + 0.5))
+
+
+class WordIndex:
+    def __init__(self, files: Mapping[str, bytes], rows: int) -> None:
+        self.size = 0
+        self._saved: list[Searcher] = []
+        self._recent = _new_index()
+        if files:
+            # A local copy, since a mapped file that someone replaces on a network folder kills the process.
+            folder = tempfile.mkdtemp(prefix="synapse-words-")
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)  # Windows keeps it until then.
+            try:
+                for name, content in files.items():
+                    Path(folder, name).write_bytes(content)
+                if Index.is_compatible(folder):
+                    self._saved, self.size = [_new_index(folder).searcher()], rows
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+        self.parts = self._saved
+
+    def extend(self, rows: Rows, size: int) -> None:
+        _fill(self._recent, rows)
+        self._recent.reload()
+        self.size, self.parts = size, [*self._saved, self._recent.searcher()]
+
+
+def count(part: Searcher, term: Term) -> int:
+    if not term.typos:
+        return part.doc_freq(term.field, term.text)
+    return len(part.search(_query(term), 200, count=False).hits)
+
+
+def _query(term: Term) -> Query:
+    if term.typos:
+        return Query.fuzzy_term_query(_schema(), term.field, term.text, term.typos)
+    return Query.term_query(_schema(), term.field, term.text, "freq")
+
+
+def scoring(part: Searcher, weights: Mapping[Term, float]) -> Query:
+    """Each term counts for its weight, whatever its rarity in this part, so that parts can be compared."""
+    clauses, total = [], part.num_docs
+    for term, weight in weights.items():
+        if term.typos:
+            clauses.append(Query.const_score_query(_query(term), weight))
+        elif found := count(part, term):
+            clauses.append(Query.boost_query(_query(term), weight / rarity(found, total)))
+    return _any(clauses)
+
+
+def conditions(only: Filter) -> list[Query]:
+    wanted = [[f"tag:{tag}"] for tag in only.tags]
+    wanted.append([f"type:{each}" for each in only.types])
+    wanted.append([f"author:{only.author}"] if only.author else [])
+    wanted.append([f"node:{only.node}"] if only.node else [])
+    found = [having(facets) for facets in wanted if facets]
+    return found + ([during([(only.since, only.until)])] if max(only.since, -only.until) > -math.inf else [])
+
+
+def having(facets: Iterable[str]) -> Query:
+    return _any([Query.term_query(_schema(), "facets", each, "basic") for each in facets])
+
+
+def during(spans: Iterable[Span]) -> Query:
+    bounds = [(int(max(start, -_FAR)), int(min(end, _FAR))) for start, end in spans]
+    return _any([Query.range_query(_schema(), "time", FieldType.Integer, *each) for each in bounds])
+
+
+def best(
+    part: Searcher, query: Query, musts: Sequence[Query], most: int, *, bare: bool = False
+) -> dict[int, float]:
+    """Scores by row. With `bare`, rows that only meet the conditions are taken too."""
+    if musts:
+        required = [(Occur.Must, Query.const_score_query(each, 0.0)) for each in musts]
+        query = Query.boolean_query([(Occur.Should if bare else Occur.Must, query), *required])
+    hits = part.search(query, max(1, min(most, part.num_docs)), count=False).hits
+    rows = cast(list[int], part.fast_field_values("row", [address for _, address in hits]))
+    return {row: score for row, (score, _) in zip(rows, hits, strict=True)}
+
+
+def _any(queries: Sequence[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, each) for each in queries])

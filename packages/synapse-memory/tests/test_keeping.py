@@ -1,0 +1,113 @@
+"""What is acknowledged is kept, what is forgotten is erased, and what is encrypted stays so."""
+
+import random
+import subprocess
+import sys
+import time
+
+import pytest
+
+from synapse import SynapseMemory
+from synapse.core.errors import SynapseError
+from synapse.core.keys import VARIABLE, new_key
+from synapse.memory import shelf
+
+WRITER = """
+import itertools, sys
+from synapse.memory import SynapseMemory
+memory = SynapseMemory(sys.argv[1])
+for n in itertools.count():
+    print(memory.add(f"note {n}").id, flush=True)
+    if n % 7 == 3:
+        memory.forget(memory.add("mistake").id)
+        memory.compact()
+"""
+
+
+def holding(word, *tops):
+    return [path for top in tops for path in top.rglob("*") if path.is_file() and word in path.read_bytes()]
+
+
+@pytest.fixture
+def early_snapshots(monkeypatch):
+    monkeypatch.setattr(shelf, "SNAPSHOT_AFTER_ROWS", 10)
+
+
+def filled(folder, count=30):
+    with SynapseMemory(folder) as memory:
+        for n in range(count):
+            memory.add(f"wedge {n} of the " + ("ocean" if n % 3 else "pyro plume"), tags="fx", session="s")
+        return memory.decision("zanzibar", node_paths="/obj/zanzibar", author="zanzibar", tags="zanzibar")
+
+
+def test_killed_writers_lose_nothing_that_they_acknowledged(tmp_path):
+    chance, acknowledged = random.Random(1), set()
+    for _ in range(2):
+        command = [sys.executable, "-c", WRITER, str(tmp_path)]
+        writers = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(4)]
+        for writer in writers:
+            acknowledged.add(writer.stdout.readline().strip())
+        for writer in writers:
+            time.sleep(chance.uniform(0, 0.1))
+            assert writer.poll() is None
+            writer.kill()
+            acknowledged.update(writer.stdout.read().split())
+            writer.communicate()
+    memory = SynapseMemory(tmp_path)
+    assert acknowledged <= {each.id for each in memory}
+    assert not [each for each in memory if each.author == "journal"]
+
+
+def test_compaction_erases_every_version_beside_a_live_writer(tmp_path, synapse_home, early_snapshots):
+    secret = filled(tmp_path)
+    live, memory = SynapseMemory(tmp_path), SynapseMemory(tmp_path)
+    live.update(secret.id, "zanzibar, again")
+    assert {path.suffix for path in holding(b"zanzibar", tmp_path)} == {".jsonl", ".md", ".zip"}
+
+    memory.forget(secret.id)
+    assert memory.compact() == (2, ())
+    assert not holding(b"zanzibar", tmp_path, synapse_home)
+    live.add("still writing")
+    live.close()
+    assert not holding(b"zanzibar", tmp_path, synapse_home)
+    assert len(SynapseMemory(tmp_path)) == 31
+
+
+@pytest.mark.parametrize("encrypted", [False, True])
+def test_a_snapshot_changes_no_answer(tmp_path, early_snapshots, monkeypatch, encrypted):
+    monkeypatch.setenv(VARIABLE, new_key().decode() if encrypted else "")
+    secret = filled(tmp_path)
+    with SynapseMemory(tmp_path) as memory:
+        memory.add("the plume is too tall")
+        memory.forget(secret.id)
+
+    def answers():
+        memory = SynapseMemory(tmp_path)
+        return len(memory), [
+            [each.memory for each in memory.search(words, 3)] for words in ("tall plume", "zanzibar")
+        ]
+
+    (snapshot,) = tmp_path.rglob("snapshot.*")
+    quick = answers()
+    assert quick[1][0][0].content == "the plume is too tall"
+    snapshot.write_bytes(snapshot.read_bytes()[:-200])
+    assert answers() == quick
+
+
+def test_no_plaintext_reaches_the_disk(tmp_path, synapse_home, early_snapshots, monkeypatch):
+    monkeypatch.setenv(VARIABLE, new_key().decode())
+    monkeypatch.setattr("tempfile.mkdtemp", lambda *_, **__: pytest.fail("an index went to the disk"))
+    secret = filled(tmp_path)
+    memory = SynapseMemory(tmp_path)
+    assert memory.search("zanzibar")[0].memory == secret
+    memory.compact()
+    assert not holding(b"zanzibar", tmp_path, synapse_home)
+
+    assert holding(b"zanzibar", memory.journals.write()[0].parent)
+    memory.forget(secret.id)
+    assert not holding(b"zanzibar", tmp_path)
+    monkeypatch.setenv(VARIABLE, "")
+    memory.close()
+    assert not holding(b"plume", tmp_path)
+    with pytest.raises(SynapseError, match="encrypted"):
+        len(SynapseMemory(tmp_path))

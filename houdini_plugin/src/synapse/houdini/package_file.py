@@ -1,0 +1,64 @@
+"""The Houdini package file, which points Houdini at a build."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from pathlib import Path
+
+from synapse.core.errors import SynapseError
+from synapse.core.files import replace_file
+from synapse.core.places import user_home
+from synapse.houdini import settings_file
+from synapse.houdini.settings_file import Settings
+
+NAME = "synapse-houdini.json"
+
+
+def check_path(path: Path) -> None:
+    """Houdini would expand or split these, and then find nothing."""
+    if special := re.search(rf"\$[\w{{]|[`;{os.pathsep}]", path.as_posix()):
+        raise SynapseError(
+            f"Houdini cannot load from {path}, because of the {special[0][0]} in it.",
+            hint="Choose another folder with --target.",
+        )
+
+
+def own_variables() -> dict[str, str]:
+    """A Houdini started from the desktop does not have this shell's variables."""
+    return {"SYNAPSE_HOME": user_home().as_posix()} if os.environ.get("SYNAPSE_HOME") else {}
+
+
+def write(path: Path, build: Path, values: dict[str, str], *, dry_run: bool = False) -> bool:
+    """Keeps what the user has added, such as variables and `enable`. Returns whether it had to be written."""
+
+    def point(package: Settings) -> None:
+        theirs = package["env"] if isinstance(package.get("env"), list) else []
+        package["env"] = [{name: value} for name, value in values.items()] + [
+            each for each in theirs if not (isinstance(each, dict) and each.keys() <= values.keys())
+        ]
+        package["hpath"] = build.as_posix()
+
+    try:
+        package = settings_file.read(path)
+    except SynapseError:  # The file is ours, so a broken one is set aside rather than waited for.
+        package = {}
+        if not dry_run:
+            path.replace(path.with_suffix(".broken"))
+    before = json.dumps(package)
+    point(package)
+    if json.dumps(package) == before and settings_file.starts_plainly(path):
+        return False
+    if not dry_run:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, json.dumps(package, indent=2, ensure_ascii=False).encode() + b"\n")
+    return True
+
+
+def build_of(path: Path) -> Path | None:
+    try:
+        folder = settings_file.read(path).get("hpath")
+    except SynapseError:
+        return None
+    return Path(folder) if isinstance(folder, str) else None

@@ -1,6 +1,6 @@
 """The bridge beside a bare `websockets` echo. With --soak: 16 clients and 100,000 mixed calls instead.
 
-Every server is a process of its own, on a loopback port that it chose.
+With --large the scene has 25,000 nodes. Every server is a process of its own, on a loopback port that it chose.
 """
 
 import asyncio
@@ -36,7 +36,7 @@ with serve(echo, "127.0.0.1", 0, compression=None) as server:
     server.serve_forever()
 """
 SYNAPSE = "import sys; from synapse.core.cli import main; sys.exit(main())"
-ROUNDS, CALLS = 60, 40
+ROUNDS, CALLS = 120, 30
 CLIENTS, SOAK_CALLS = 16, 100_000
 
 
@@ -53,9 +53,10 @@ def running(*arguments):
 def serving(folder):
     """On a saved scene, whose journal is shared with other processes: the dearer case."""
     sys.path.insert(0, str(Path(__file__).parent.parent / "packages/synapse-hip/tests/support"))
-    from hip_builder import SceneBuilder
+    from hip_builder import SceneBuilder, large_scene
 
-    scene = SceneBuilder().save(Path(folder, "shot", "shot.hip"))
+    builder = large_scene(25_000) if "--large" in sys.argv else SceneBuilder()
+    scene = builder.save(Path(folder, "shot", "shot.hip"))
     return running(SYNAPSE, "serve", "--port", "0", "--scene", str(scene))
 
 

@@ -57,6 +57,7 @@ def test_receipts_cross_whole(rig):
         for tool, arguments in [("echo", {"node": "é", "count": "2"}), ("echo", {"nod": 1}), ("stumble", {})]:
             here, there = rig[1].session.send(tool, arguments), remote.send(tool, arguments)
             assert replace(there, id=here.id) == here
+        assert remote.call("echo", node="x", count=float("nan")).error.code == "bad_argument"
         assert remote.wait(remote.call("count_to", steps=2)).data == {"steps": 2}
     assert remote.call("echo", node="x").error.code == "closed"
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import socket
+import ssl
 import subprocess
 import threading
 
@@ -11,7 +12,7 @@ import httpx2
 import mcp_types as types
 import pytest
 import uvicorn
-from bridge_rig import command, served, stuck
+from bridge_rig import certificate, command, served, stuck
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -32,9 +33,11 @@ def text(result):
 
 
 @contextlib.asynccontextmanager
-async def over_http(url, token, **options):
+async def over_http(url, token, verify=True, **options):
     async with (
-        httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=30) as web,
+        httpx2.AsyncClient(
+            headers={"Authorization": f"Bearer {token}"}, verify=verify, trust_env=False, timeout=30
+        ) as web,
         Client(streamable_http_client(url, http_client=web), **options) as client,
     ):
         yield client
@@ -87,6 +90,14 @@ async def test_http_needs_a_token_and_keeps_its_role(tmp_path):
                 async with over_http(url, token, elicitation_callback=agree, **era) as client:
                     result = await client.call_tool("discard", {"name": "vase"})
                     assert result.meta["synapse/receipt"]["outcome"] == expected
+
+
+async def test_https(tmp_path):
+    cert, key = certificate(tmp_path)
+    with served(tmp_path), command("mcp", "--http", "--port", 0, "--cert", cert, "--key", key) as (_, url):
+        trust = ssl.create_default_context(cafile=cert)
+        async with over_http(url.replace("127.0.0.1", "localhost"), user_token(), trust) as client:
+            assert "shelf" in text(await client.call_tool("synapse_ping", {}))
 
 
 async def test_the_prompt_is_served():

@@ -14,7 +14,6 @@ from typing import Any
 
 from websockets.exceptions import ConnectionClosed
 
-from synapse.core.arguments import encoded
 from synapse.core.calls import LONGEST_WAIT, Caller
 from synapse.core.errors import OutcomeUnknown, Refusal, SynapseError
 from synapse.core.receipts import Receipt
@@ -99,7 +98,7 @@ class Client:
             if tool in wire.SIGNALS:  # They belong to the wire, and give no receipt.
                 raise Refusal(f"There is no tool {tool!r}.", hint="Try synapse_ping.", code="unknown_tool")
             call_id = next(self._call_ids) if call_id is None else call_id
-            payload, line = encoded(arguments), self._line()
+            payload, line = wire.payload_of(arguments), self._line()
         except SynapseError as error:
             return wire.failure(
                 tool, self._host, error, "refused" if isinstance(error, Refusal) else "failed"

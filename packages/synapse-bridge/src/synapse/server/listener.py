@@ -57,7 +57,8 @@ def bind(host: str, port: int, *, failover: bool) -> socket.socket:
             if isinstance(error, OverflowError):
                 break
     raise SynapseError(
-        f"Cannot listen on {host} port {port}: {problem}.", hint="Choose another port or address."
+        f"Cannot listen on {host} port {port}: {str(problem).rstrip('.')}.",
+        hint="Choose another port or address.",
     )
 
 

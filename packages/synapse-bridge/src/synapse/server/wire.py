@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from synapse.core.arguments import MOST_BYTES
+from synapse.core.arguments import MOST_BYTES, BadArgument, encoded
 from synapse.core.calls import Caller
 from synapse.core.effects import EffectKind
 from synapse.core.errors import Refusal, SynapseError
@@ -151,6 +152,16 @@ def unwrapped(tool: str, arguments: object) -> tuple[str, object]:
 def sendable(name: object) -> str:
     """A file's name may hold bytes that are not UTF-8, which JSON cannot."""
     return str(name).encode(errors="backslashreplace").decode()
+
+
+def payload_of(arguments: object) -> bytes:
+    payload = encoded(arguments)
+    if b"null" in payload:  # orjson writes NaN as null, which the other side would take for "not given".
+        try:
+            json.dumps(arguments, allow_nan=False, default=str)
+        except ValueError:
+            raise BadArgument("An argument is NaN or infinite.", hint="Give finite numbers.") from None
+    return payload
 
 
 def request(tool: str, arguments: bytes, caller: Caller, call_id: str, scene: str) -> bytes:

@@ -21,9 +21,10 @@ from synapse.hom import parms, privacy, reading
 from synapse.hom.evaluation import evaluate
 from synapse.hom.live import CAPABILITIES
 from synapse.hom.steps import Step, Steps, reason
-from synapse.hom.view import View
+from synapse.hom.view import ARTIST, View
 from synapse.hom.writing import Writer
 from synapse.scene import edits as e
+from synapse.scene.graph import Before
 from synapse.scene.history import Entry, History
 from synapse.scene.host import CannotEvaluate, SceneInfo
 from synapse.scene.types import Raw, Templates
@@ -105,15 +106,21 @@ class HoudiniHost(View):
         if self.changed_unseen():
             raise Stale("The scene changed under this edit.", hint="Try again.")
         with self.steps.step(label) as step:
-            writer = Writer(self, step.before)
+            writer = Writer(self, step.before, edits)
             try:
                 with hou.undos.group(step.label):
                     for edit in edits:
                         writer.perform(edit)
+                    if writer.surprised:
+                        raise Stale("A new node did not start at its defaults.", hint="Try again.")
                     self.refresh(step.before)
                     entry = confirm()
             except Exception as error:
-                raise self._rolled_back(step, writer, f"{label} did not work: {reason(error)}") from error
+                failure = self._rolled_back(step, writer, f"{label} did not work: {reason(error)}")
+                if isinstance(error, Stale) and isinstance(failure, RolledBack):
+                    self.feed.advance(Before(), ARTIST)  # At a new revision, the pipeline plans again.
+                    raise
+                raise failure from error
             step.author = entry.client
         self.history.add(entry)
         self.vault.trim()

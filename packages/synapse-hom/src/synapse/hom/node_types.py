@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
 import hou
 
+from synapse.hom import parms
 from synapse.hom.templates import flattened
+from synapse.scene.nodes import default_parm
+from synapse.scene.readback import agrees
 from synapse.scene.types import NodeType, Templates
 
 NAMED_CONNECTORS = frozenset({"Vop", "Cop"})
@@ -21,9 +26,35 @@ class NodeTypes:
 
     def __init__(self) -> None:
         self.known: dict[tuple[str, str, bool], NodeType] = {}
+        self._studied: set[tuple[str, str]] = set()
 
     def forget(self, **_: Any) -> None:
-        self.known = {}
+        self.known, self._studied = {}, set()
+
+    def study(self, fresh: hou.OpNode, overwritten: Container[str]) -> bool:
+        """Learn from a node that was just made what its type's creation script sets. True if that is news."""
+        key = (fresh.type().category().name(), fresh.type().name())
+        kind = None if key in self._studied else self.get(*key)
+        if kind is None:
+            return False
+        initial = {
+            name: parm[0].raw
+            for name, parm in parms.read_all(fresh, kind.parms)[0].items()
+            if (template := kind.parms.by_name.get(name))
+            and template.kind in ("float", "int", "string", "toggle", "menu")
+            and len(parm) == 1
+            and not parm[0].keys
+            and not agrees(default_parm(template), parm)
+            and name not in kind.initial
+        }
+        # Learning what the plan overwrites anyway would change it, and so void an approval.
+        news = {name: raw for name, raw in initial.items() if name not in overwritten}
+        if news == initial:
+            self._studied.add(key)
+        if news:
+            wiser = replace(kind, initial={**kind.initial, **news})
+            self.known = {key: wiser if each is kind else each for key, each in self.known.items()}
+        return bool(news)
 
     def get(self, category: str, name: str, *, exact: bool = True) -> NodeType | None:
         key = (category, name, exact)

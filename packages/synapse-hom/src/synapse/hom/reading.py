@@ -9,7 +9,7 @@ import hou
 
 from synapse.hom.node_types import NAMED_CONNECTORS, editable_pattern
 from synapse.hom.privacy import redacted
-from synapse.scene.nodes import FLAGS, Inputs, Item, Node, Parm, Parms, Point, Timeline, Value, Wire, trimmed
+from synapse.scene.nodes import FLAGS, Inputs, Item, Node, Parm, Parms, Point, Timeline, Wire, trimmed
 from synapse.scene.types import ParmTemplate
 
 Loaded = tuple[dict[str, Parm], dict[str, ParmTemplate]]
@@ -38,7 +38,7 @@ class LiveParms(Parms):
 
     def settle_as_before(self, now: Parms, changed: set[str]) -> None:
         """These were never read, and now some have changed. What those were can no longer be known."""
-        values = {name: (Value(),) * len(parm) if name in changed else parm for name, parm in now.items()}
+        values = {name: () if name in changed else parm for name, parm in now.items()}
         self._loaded = values, dict(now.spare)
 
     def may_contain(self, text: str) -> bool:

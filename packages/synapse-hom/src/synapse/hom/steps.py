@@ -7,6 +7,7 @@ import itertools
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import hou
 
@@ -17,7 +18,9 @@ from synapse.scene.diff import differences
 from synapse.scene.edits import Edit, SetParm
 from synapse.scene.graph import Before
 from synapse.scene.history import KEPT
-from synapse.scene.nodes import Value
+
+if TYPE_CHECKING:
+    from synapse.hom.host import HoudiniHost
 
 
 @dataclass
@@ -72,11 +75,7 @@ class Steps:
 
     def left_after_undo(self, step: Step) -> list[Edit]:
         """Where a parm's earlier value was never read, Houdini's undo has to be trusted."""
-        return [
-            edit
-            for edit in self.changes(step)
-            if not (isinstance(edit, SetParm) and edit.old and set(edit.old) == {Value()})
-        ]
+        return [edit for edit in self.changes(step) if not (isinstance(edit, SetParm) and edit.old == ())]
 
     def next_step(self, *, redo: bool) -> str:
         verb = "redo" if redo else "undo"
@@ -118,3 +117,7 @@ def reason(error: BaseException) -> str:
     if isinstance(error, hou.Error):
         return redacted(error.instanceMessage())
     return redacted(str(error) if isinstance(error, SynapseError) else repr(error))
+
+
+def of_host(host: HoudiniHost) -> Steps:
+    return host.steps

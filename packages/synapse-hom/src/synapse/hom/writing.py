@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, assert_never
 
@@ -21,7 +21,13 @@ from synapse.scene.types import Templates
 
 
 class Writer:
-    def __init__(self, view: View, before: Before) -> None:
+    def __init__(self, view: View, before: Before, edits: Sequence[e.Edit]) -> None:
+        self.surprised = False
+        """A new node did not start as planned, so the plan may lack a write that it took for needless."""
+        self._set_parms: dict[str, set[str]] = {}
+        for edit in edits:
+            if isinstance(edit, e.SetParm):
+                self._set_parms.setdefault(edit.node, set()).add(edit.parm)
         self._view = view
         self._before = before
         self._way_back: list[e.Edit] = []
@@ -59,6 +65,7 @@ class Writer:
                 name = edit.node.rpartition("/")[2]
                 made = _node(parent_of(edit.node)).createNode(edit.type, name, exact_type_name=True)
                 self._arrived(made, edit.node)
+                self.surprised |= self._view.types.study(made, self._set_parms.get(edit.node, ()))
             case e.Copy():
                 network = _node(parent_of(edit.node))
                 with _undisturbed(network):

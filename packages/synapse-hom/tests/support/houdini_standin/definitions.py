@@ -73,6 +73,7 @@ def facts(category, name):
         "inputs": ours.max_inputs or 0,
         "outputs": ours.max_outputs or 0,
         "holds": ours.holds,
+        "initial": ours.initial,
         "parms": lambda: _converted(list(ours.parms.by_name.values()), None),
         "input_names": ours.input_names,
         "output_names": ours.output_names,

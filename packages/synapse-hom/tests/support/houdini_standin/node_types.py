@@ -65,6 +65,12 @@ class OpNodeType:
     def childTypeCategory(self):
         return CATEGORIES.get(self._facts.get("holds"))
 
+    def aliases(self):
+        key = self._category._name
+        return tuple(
+            old for (each, old), new in definitions.ALIASES.items() if (each, new) == (key, self._name)
+        )
+
     def deprecated(self):
         return self._facts.get("deprecated", False)
 

@@ -151,6 +151,8 @@ class OpNode(Node):
             with unrecorded():
                 for path, inner in kind._facts.get("contents", {}).items():
                     made.node(posixpath.dirname(path)).createNode(inner, posixpath.basename(path))
+                for name, value in kind._facts.get("initial", {}).items():  # Its creation script.
+                    made.parm(name).set(value)
             made._locked = "contents" in kind._facts
         return made
 

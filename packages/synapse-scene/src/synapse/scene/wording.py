@@ -57,6 +57,8 @@ def value_text(value: Value, most: int = BRIEF) -> str:
 def parm_text(parm: Parm | None, most: int = BRIEF) -> str:
     if parm is None:
         return "none"
+    if not parm:  # A live host was not watching it before it changed.
+        return "?"
     texts = [value_text(value, most) for value in parm]
     return texts[0] if len(texts) == 1 else f"({', '.join(texts)})"
 

@@ -56,13 +56,13 @@ class StandaloneHost:
         self.title = self.file.name if self.file else "untitled"
         self.project = Project(project if project is not None or self.file is None else self.file.parent)
         self.scope = content_digest([ascii(self.file), self.project.key, digest])[:16]
-        self._journal = Journal(self.project, self.file, digest)
+        self.journal = Journal(self.project, self.file, digest)
         self._lock = threading.RLock()
         self._visits = 0
         # Revisions start from the digest, so that one of another file is not taken for one of this.
         self._start_afresh((int(digest, 16) % 9000 + 1000) * 1000)
         self._catch_up()
-        self._set_aside = self._journal.set_aside()
+        self._set_aside = self.journal.set_aside()
         self._stages = StandaloneStages(lambda: self._graph, self._source, self.info().variables)
         self._capabilities: dict[type, object] = {
             Stages: self._stages,
@@ -76,7 +76,7 @@ class StandaloneHost:
         self._graph = Graph(self._unedited)
         self._feed = Feed(revision)
         self._misfits: list[str] = []
-        self.history = History(self._journal.find)
+        self.history = History(self.journal.find)
 
     def visit(self, work: Callable[[], T], *, bulk: bool = False) -> T:
         with self._lock:
@@ -97,7 +97,7 @@ class StandaloneHost:
 
     def close(self) -> None:
         with self._lock:
-            self._journal.close()
+            self.journal.close()
 
     def node(self, path: str) -> Node | None:
         node = self._graph.node(path)
@@ -179,7 +179,7 @@ class StandaloneHost:
                 for edit in edits:
                     self.perform(edit)
                 entry = confirm()
-                self._journal.append(entry)
+                self.journal.append(entry)
             except Exception as error:
                 self._stages.problems = {}  # They may be those of the edit that is being dropped.
                 cause = error if isinstance(error, SynapseError) else repr(error)
@@ -195,9 +195,9 @@ class StandaloneHost:
     def _give_way_if_raced(self, entry: Entry) -> None:
         """Of two processes that write at once at least one sees the other here, withdraws, and plans again."""
         try:
-            others, withdrawn = self._journal.poll()
+            others, withdrawn = self.journal.poll()
             if others or withdrawn:
-                self._journal.withdraw(entry.receipt)
+                self.journal.withdraw(entry.receipt)
                 self._take(others, withdrawn)
                 raise Stale("Another process edited the scene at the same moment.")
         except Stale:
@@ -208,13 +208,13 @@ class StandaloneHost:
             ) from error
 
     def _catch_up(self) -> None:
-        self._take(*self._journal.poll())
+        self._take(*self.journal.poll())
 
     def _take(self, entries: list[Entry], withdrawn: set[str]) -> None:
         if withdrawn:
             revision = self._feed.revision
             self._start_afresh(self._first_revision)
-            self._take(self._journal.read(), set())
+            self._take(self.journal.read(), set())
             self._feed.restart(revision)
             return
         for entry in entries:

@@ -43,6 +43,11 @@ class Journal:
         entries, _ = self._parsed([record for log in self._logs.values() for record in log.read()])
         return entries
 
+    def read_folder(self, folder: Path) -> list[Entry]:
+        """The entries of any journal, such as one that was set aside."""
+        self._name = folder.name
+        return self._parsed(self._log(folder).read())[0]
+
     def find(self, receipt: str) -> Entry | None:
         records = [record for log in self._logs.values() for record in log.read()]
         entries, _ = self._parsed(

@@ -5,5 +5,9 @@ implementation, or None where this Houdini lacks it. Both are named as text, so 
 """
 
 CAPABILITIES = {
+    "synapse.hom.abilities.Catalogue": "synapse.hom.live.catalogue:LiveCatalogue",
+    "synapse.hom.abilities.SceneFiles": "synapse.hom.live.files:LiveFiles",
+    "synapse.hom.abilities.Scripts": "synapse.hom.live.scripts:LiveScripts",
+    "synapse.hom.abilities.UndoStack": "synapse.hom.steps:of_host",
     "synapse.scene.usd.stages.Stages": "synapse.hom.live.stages:LiveStages",
 }

@@ -1,0 +1,1 @@
+"""Tools that need Houdini. They load without it, and then say so."""

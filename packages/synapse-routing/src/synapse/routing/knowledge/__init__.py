@@ -1,0 +1,1 @@
+"""Answers from the user's own Houdini help, studio notes and our how-to notes."""

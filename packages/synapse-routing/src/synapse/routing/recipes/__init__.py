@@ -1,0 +1,1 @@
+"""Recipes: data files that each describe a complete network."""

@@ -122,6 +122,12 @@ def test_an_export_replaces_only_an_earlier_export(shot, file):
     assert shot.do("synapse_export", path=str(other)).data["prim_count"] == 3
 
 
+def test_a_file_behind_an_unchosen_variant_is_a_source_too(file):
+    top = file.with_name("top.usda")
+    top.write_text('#usda 1.0\ndef "a" {\nvariantSet "v" = {\n"x" (references = @chair.usda@) {\n}\n}\n}\n')
+    assert "never written" in Shot(top).session.call("synapse_export", path="chair.usda", overwrite=True).text
+
+
 def test_what_one_layer_cannot_hold_is_not_exported_unasked(shot, file):
     shot.add("switch", "choice", "chair", shot.add("cube", "box"), input={"expression": "$F > 15"})
     out = file.with_name("out.usda")

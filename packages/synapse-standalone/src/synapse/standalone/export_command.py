@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 
 from synapse.core.cli import Run
 from synapse.core.commandline import add_common_options, open_session, report
@@ -11,7 +12,7 @@ from synapse.core.commandline import add_common_options, open_session, report
 def export(parser: argparse.ArgumentParser) -> Run:
     """Write a scene's stage, with Synapse's edits, as a USD layer."""
     parser.add_argument("scene", metavar="FILE")
-    parser.add_argument("path", metavar="OUT", help="a .usda, .usdc or .usd file")
+    parser.add_argument("path", metavar="OUT", type=os.path.abspath, help="a .usda, .usdc or .usd file")
     parser.add_argument("--node", default="/stage", help="the LOP to export (default: the displayed one)")
     parser.add_argument("--frames", type=int, nargs=2, metavar=("FIRST", "LAST"))
     parser.add_argument("--flatten", action="store_true", help="copy in the source layers too")

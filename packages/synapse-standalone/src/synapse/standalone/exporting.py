@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,7 +29,7 @@ MOST_FRAMES = 100_000
 @tool("edit")
 def synapse_export(
     scene: Scene,
-    path: Annotated[str, Field(description="A .usda, .usdc or .usd file.")],
+    path: Annotated[str, Field(description="A .usda, .usdc or .usd file; relative to the scene.")],
     node: Annotated[str, Field(description="Default: the displayed LOP.")] = "/stage",
     frames: Annotated[
         tuple[int, int] | None, Field(description="First and last. Default: the scene's.")
@@ -43,7 +44,8 @@ def synapse_export(
         raise Refusal(
             "This exports scenes that are open without Houdini.", hint="In Houdini, use a usd_rop node."
         )
-    target = Path(path).expanduser().resolve()
+    folder = Path(scene.host.info().variables.get("HIP", ""))
+    target = (folder / Path(path.removeprefix("$HIP/")).expanduser()).resolve()
     if target.suffix not in (".usda", ".usdc", ".usd"):
         raise Refusal(
             f"{target.name} cannot be written as a USD layer.", hint="End it in .usda, .usdc or .usd."
@@ -68,6 +70,8 @@ def synapse_export(
 
     from synapse.standalone.cooking.exports import export
 
+    if frames:
+        stream = replace(stream, metadata={**stream.metadata, "startTimeCode": first, "endTimeCode": last})
     made = export(stream, cooked.stage, target, (first, last), flatten=flatten)
     for file in made.layers:
         _require_free(file, made, scene.host.info().file, overwrite=overwrite)
@@ -102,12 +106,8 @@ def _require_free(file: Path, made: Export, scene_file: str | None, *, overwrite
         return
     if not file.is_file():
         raise Refusal(f"{file} is not a file.", hint="Choose another name.")
-    for source in filter(None, (scene_file, *made.sources)):
-        with contextlib.suppress(OSError, ValueError):
-            if file.samefile(source):
-                raise Refusal(
-                    f"{file} is a source of this stage, and is never written.", hint="Choose another name."
-                )
+    if made.draws_on(file) or (scene_file and file == Path(scene_file)):
+        raise Refusal(f"{file} is a source of this stage, and is never written.", hint="Choose another name.")
     with contextlib.suppress(Tf.ErrorException):
         if overwrite or is_earlier_export(file):
             return

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import tempfile
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from pxr import Sdf, Usd, UsdUtils
+from pxr import Sdf, Tf, Usd, UsdUtils
 
 from synapse.standalone.cooking.streams import Layer, Stream, new_layer, set_metadata, stack
 
@@ -20,7 +21,22 @@ class Export:
     layers: dict[Path, Sdf.Layer]
     """The main file comes last."""
     sources: frozenset[str]
-    """Every file that they draw on."""
+    """The files that they draw on."""
+
+    def draws_on(self, file: Path) -> bool:
+        """Also through a variant that is not chosen, or a payload that is not loaded."""
+        pending, seen = list(self.sources), set()
+        while pending:
+            path = pending.pop()
+            if path not in seen and Sdf.FileFormat.FindByExtension(path) and Path(path).is_file():
+                seen.add(path)
+                if file.samefile(path):
+                    return True
+                with contextlib.suppress(Tf.ErrorException):
+                    if layer := Sdf.Layer.FindOrOpen(path):
+                        assets = filter(None, layer.GetCompositionAssetDependencies())
+                        pending += map(layer.ComputeAbsolutePath, assets)
+        return False
 
     def content(self, path: Path) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
@@ -46,12 +62,10 @@ def export(
         main = below.pop().sdf if below and not below[-1].from_file else new_layer(rate)
         beside |= {layer.sdf.identifier: layer.sdf for layer in below if not layer.from_file}
         stack(main, [(layer.sdf.identifier, layer.offset, layer.scale) for layer in below])
-    fallbacks = {
-        "startTimeCode": frames[0],
-        "endTimeCode": frames[1],
-        **({"defaultPrim": roots[0]} if roots else {}),
-    }
-    set_metadata(main, {**fallbacks, **stream.metadata})
+    said = {"defaultPrim": roots[0], **stream.metadata} if roots else dict(stream.metadata)
+    if not said.get("startTimeCode", 0) < said.get("endTimeCode", 0):
+        said |= {"startTimeCode": frames[0], "endTimeCode": frames[1]}
+    set_metadata(main, said)
 
     names: dict[str, Path] = {}
     layers, pending = {}, [(target, main)]

@@ -12,7 +12,7 @@ from synapse.scene.wording import listed
 from synapse.standalone.cooking.reading import plain, stored
 from synapse.standalone.cooking.step import Step
 
-# Folders, labels and buttons, which files store like any parm; and sampling, which leaves each frame as it is.
+# Folders, labels and buttons, which files store like any parm; and sampling, which is checked apart.
 _NO_EFFECT = (
     r".*(group|folder|switcher|separator|spacer|label|pivotxform|sepparm)[\d_]*|(separator|parmgroup)_.*"
     r"|reload|initforedit|editinterface|sample_.*"
@@ -49,8 +49,20 @@ class Recipe:
                 at_default = not any(value.raw or value.keys for value in parm)
             if not at_default:
                 passed_over.append(plain(name))
+        if step.text("sample_behavior") not in ("", "single"):
+            passed_over += _odd_sampling(step, node)
         if passed_over:
             step.report("limit", f"Only Houdini honours {listed(passed_over, 4, ', ')}.", node)
+
+
+def _odd_sampling(step: Step, node: Node) -> list[str]:
+    """Sampling each whole frame of the scene gives the values that a cook here does. Anything else may not."""
+    whole = (*step.source.timeline().frame_range, 1)
+    narrowed = any(
+        value.raw not in (None, each)
+        for value, each in zip(node.parms.get("sample_f", ()), whole, strict=False)
+    )
+    return ["sample_f"] * narrowed + ["sample_subframeenable"] * step.on("sample_subframeenable")
 
 
 RECIPES: dict[str, Recipe] = {}

@@ -225,7 +225,9 @@ class Translation:
             return usd_value(self._step, kind, at.get(parm))
 
         samples = self._step.sampled(read, node=node)
-        if default is not None or name not in ("normal", "tangent"):
+        if None not in samples and not self._step.on("allowparmanim"):
+            self._step.report("warning", "Houdini animates shader parms only with allowparmanim on.")
+        if name not in ("normal", "tangent") or any(value.raw or value.keys for value in values):
             write(shader.CreateInput(name, kind).GetAttr(), samples)
 
     def _preview(self, standard: UsdShade.Shader) -> None:

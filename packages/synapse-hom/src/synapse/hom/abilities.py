@@ -43,7 +43,8 @@ class UndoStack(Protocol):
 
 
 class SceneFiles(Protocol):
-    def unsaved(self) -> bool: ...
+    def unsaved(self) -> bool:
+        """Whether there may be unsaved work. Hython cannot tell, and always says so."""
 
     def extension(self) -> Literal[".hip", ".hiplc", ".hipnc"]:
         """What this licence saves."""

@@ -48,8 +48,6 @@ class HoudiniHost(View):
         self.history = History()
         super().__init__()
         self.steps = Steps(self)
-        self.saved_at: int | None = self.feed.revision
-        """The revision at which the scene was last loaded or saved."""
         self._capabilities: dict[type, object] = {}
         self._overwritten: set[str] = set()
         self.main.soon(self._attach)
@@ -158,8 +156,6 @@ class HoudiniHost(View):
         hou.hipFile.addEventCallback(self._file_event)
         hou.hda.addEventCallback(_asset_events(), self.types.forget)
         self._follow_file()
-        if hou.isUIAvailable() and hou.hipFile.hasUnsavedChanges():
-            self.saved_at = None
 
     def detach(self) -> None:
         super().detach()
@@ -174,8 +170,6 @@ class HoudiniHost(View):
         # Not BeforeSave: the path is already the new one then, and the save may still fail.
         if event in (kinds.AfterClear, kinds.AfterLoad, kinds.AfterSave):
             self._follow_file()
-            self._hear()
-            self.saved_at = self.feed.revision
 
     def _follow_file(self) -> None:
         path = Path(hou.hipFile.path())

@@ -207,7 +207,10 @@ def _detail(live: hou.OpNode, edit: e.SetDetail) -> None:
     elif edit.detail == "position":
         live.setPosition(value)
     elif edit.detail == "color":
-        live.setColor(hou.Color(value) if value else live.type().defaultColor())
+        usual = live.type().defaultColor()
+        if value and hou.Color(value).rgb() == usual.rgb():
+            value = [each * (1 - 3e-7) for each in value]  # The type's own colour would read back as none.
+        live.setColor(hou.Color(value) if value else usual)
     else:
         _box(live, value)
 

@@ -103,6 +103,9 @@ class _Single(ParmTemplate):
     def _set_default(self, value):
         self._default, self._defaults = value, (int(value),)
 
+
+@getters()
+class _Drivable(_Single):
     def defaultExpression(self):
         return ""
 
@@ -110,14 +113,14 @@ class _Single(ParmTemplate):
         return scriptLanguage.Hscript
 
 
-class ToggleParmTemplate(_Single):
+class ToggleParmTemplate(_Drivable):
     def __init__(self, name, label, default_value=False, tags=None):
         super().__init__(name, label, tags)
         self._set_default(default_value)
 
 
 @getters(menuUseToken="_by_token")
-class MenuParmTemplate(_Single, _HasMenu):
+class MenuParmTemplate(_Drivable, _HasMenu):
     def __init__(
         self, name, label, menu_items, menu_labels=(), default_value=0, menu_use_token=False, **script
     ):

@@ -17,10 +17,10 @@ class LiveFiles:
         self._host = host
 
     def unsaved(self) -> bool:
-        if hou.isUIAvailable():
-            return hou.hipFile.hasUnsavedChanges()
-        # Hython always says yes, so only the feed can tell.
-        return self._host.saved_at != self._host.revision()
+        if not hou.hipFile.hasUnsavedChanges():
+            return False
+        self._host.mirror.index()  # So that any further work, anywhere, makes a new revision.
+        return True
 
     def extension(self) -> Literal[".hip", ".hiplc", ".hipnc"]:
         licence, kinds = hou.licenseCategory(), hou.licenseCategoryType

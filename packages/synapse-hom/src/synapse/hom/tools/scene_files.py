@@ -39,7 +39,7 @@ def houdini_open_scene(
     unsaved, title = files.unsaved(), scene.host.title
     if unsaved and not discard_changes:
         raise Refusal(
-            f"{title} has unsaved changes.",
+            f"{title} may have unsaved changes.",
             hint="Save it with houdini_save_scene, or pass discard_changes true.",
             code="unsaved",
         )

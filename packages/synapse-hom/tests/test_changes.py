@@ -1,0 +1,158 @@
+import random
+
+import pytest
+from houdini_standin import tick
+from houdini_standin.basics import world
+
+from synapse.scene.compliance import snapshot
+
+MOVE = "/obj/geo1/move"
+
+
+@pytest.fixture
+def changes(session, geo):
+    session.call("synapse_inspect_scene")
+    return lambda: [(each["node"], each["kind"]) for each in session.call("synapse_changes").data["changes"]]
+
+
+def test_the_artists_edits_are_told_at_any_depth(hou, geo, changes):
+    sub = geo.createNode("subnet", "sub")
+    assert changes() == [("/obj/geo1/sub", "created")]
+    inner = sub.createNode("xform", "inner")
+    changes()
+    inner.parm("tx").set(1)
+    inner.setPosition((2, 2))
+    hou.setFrame(5)
+    assert changes() == [(inner.path(), "detail"), (inner.path(), "parm"), ("/", "timeline")]
+
+
+def test_an_earlier_value_is_given_where_it_was_read_and_never_guessed(session, geo, changes):
+    for value, told in ((1, "t: ? -> (1, 0, 0)"), (2, "t: (1, 0, 0) -> (2, 0, 0)")):
+        geo.node("move").parm("tx").set(value)
+        assert told in session.call("synapse_changes").text
+
+
+def test_a_bulk_edit_that_names_no_parm_is_told(geo, session):
+    fetch = geo.createNode("object_merge")
+    session.call("synapse_inspect_scene")
+    fetch.parm("numobj").set(2)
+    assert "numobj: ? -> 2" in session.call("synapse_changes").text
+
+
+def test_a_rename_is_one_change_and_wires_and_contents_follow(session, geo, changes):
+    geo.node("shape").setName("crate")
+    geo.setName("prop")
+
+    assert sorted(changes()) == [("/obj/geo1", "renamed"), ("/obj/geo1/shape", "renamed")]
+    assert "crate" in session.call("synapse_inspect_node", node="/obj/prop/move").text
+    assert session.call("synapse_inspect_node", node=MOVE).error.code == "unknown_node"
+
+
+def test_a_node_that_undo_brings_back_is_watched_again(hou, geo, changes):
+    geo.destroy()
+    assert changes() == [("/obj/geo1", "deleted")]
+    hou.undos.performUndo()
+    changes()
+    hou.parm(f"{MOVE}/tx").set(3)
+    assert changes() == [(MOVE, "parm")]
+
+
+def test_selecting_and_cook_errors_make_no_revision(hou, session, host, geo, changes):
+    revision, move = host.revision(), geo.node("move")
+    move.setSelected(True)
+    move._errors = ("It failed",)
+    move._fire(hou.nodeEventType.AppearanceChanged)
+
+    assert "It failed" in session.call("synapse_inspect_scene").text and host.revision() == revision
+
+
+def test_a_change_without_an_event_is_still_seen_by_a_read(session, geo):
+    session.call("houdini_get_parm", node=MOVE, parm="tx")
+    session.call("synapse_inspect_scene")
+    world.silent = True
+    geo.node("move").parm("tx").set(4)
+    geo.createNode("null")
+
+    assert session.call("houdini_get_parm", node=MOVE, parm="tx").data["raw"] == 4
+    assert session.call("synapse_inspect_node", node="/obj/geo1/null1").succeeded
+
+
+def test_after_one_small_call_idle_time_brings_the_rest_under_watch(hou, session, geo):
+    light = hou.node("/stage").createNode("distantlight")
+    revision = session.call("houdini_set_parm", node=MOVE, parm="tx", value=1).data["revision"]
+    while world.idle:
+        tick()
+    light.parm("tx").set(1)
+    assert light.path() in session.call("synapse_changes", since=revision).text
+
+
+def test_save_as_keeps_the_feed_and_moves_the_project(hou, session, host, geo, changes, tmp_path):
+    scope = host.scope
+    geo.node("move").parm("tx").set(1)
+    with pytest.raises(hou.OperationFailed):
+        hou.hipFile.save(str(tmp_path / "missing" / "shot.hip"))
+    assert host.title == "untitled"
+    hou.hipFile.save(str(tmp_path / "shot.hip"))
+
+    assert (host.title, host.project.root, host.scope) == ("shot.hip", tmp_path, scope)
+    assert changes() == [(MOVE, "parm")]
+
+
+@pytest.mark.parametrize("how", ["load", "clear"])
+def test_another_scene_starts_a_new_feed_and_history(hou, session, host, geo, tmp_path, how):
+    edit = session.call("houdini_set_parm", node=MOVE, parm="tx", value=1)
+    hou.hipFile.save(str(tmp_path / "shot.hip"))
+    hou.hipFile.load(str(tmp_path / "shot.hip")) if how == "load" else hou.hipFile.clear()
+
+    assert host.title == ("shot.hip" if how == "load" else "untitled")
+    assert session.call("synapse_changes", since=edit.data["revision"]).error.code == "unknown_revision"
+    assert session.call("synapse_revert", receipt=edit.id).error.code == "unknown_receipt"
+    session.call("synapse_inspect_scene")
+    hou.node("/obj").createNode("null")
+    assert "+ /obj/null1" in session.call("synapse_changes").text
+
+
+def scribble(hou, dice):
+    everything = list(hou.node("/obj/geo1")._family())
+    node, network = dice.choice(everything), dice.choice([each for each in everything if each.isNetwork()])
+    name, inner = f"n{dice.randrange(6)}", node is not everything[0]
+    acts = [
+        lambda: network.createNode(dice.choice(["xform", "subnet", "merge", "subnet"]), name),
+        lambda: network.createNode("xform", name),
+        lambda: inner and node.destroy(),
+        lambda: inner and node.setName(name),
+        lambda: (
+            inner
+            and node.setInput(
+                0, dice.choice([None, *(c for c in node.parent().children() if c._id < node._id)])
+            )
+        ),
+        lambda: node.parm("tx") and node.parm("tx").set(dice.random()),
+        lambda: node.setGenericFlag(hou.nodeFlag.Display, True),
+        lambda: inner and hou.copyNodesTo([node], node.parent()),
+        lambda: inner and node.parent().createNetworkBox(f"b{dice.randrange(99)}").addItem(node),
+        lambda: len(hou.undos.undoLabels()) > 4 and hou.undos.performUndo(),
+        lambda: hou.undos.redoLabels() and hou.undos.performRedo(),
+    ]
+    try:
+        dice.choice(acts)()
+    except hou.OperationFailed:
+        return
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_after_any_edits_the_mirror_is_what_a_fresh_read_gives(hou, host, geo, seed):
+    from synapse.hom.host import HoudiniHost
+
+    dice = random.Random(seed)
+    for _ in range(12):
+        for _ in range(dice.randrange(1, 9)):
+            scribble(hou, dice)
+        if dice.random() < 0.4:  # Leaves the scene partly read, or a slice half done.
+            host.visit(lambda: host.node(dice.choice(list(world.by_id.values())).path()))
+            host.visit(lambda: [next(host.mirror._indexing or iter(()), 0) for _ in range(dice.randrange(9))])
+            continue
+        fresh = HoudiniHost()
+        assert host.visit(lambda: snapshot(host), bulk=True) == fresh.visit(lambda: snapshot(fresh))  # noqa: B023
+        assert host.visit(lambda: host.changes(0), bulk=True) is not None
+        fresh.close()

@@ -203,3 +203,23 @@ def test_identify_tells_purpose_changes_and_state(hfs, session):
     assert (reply.data["selected"], len(rest)) == (70, 58) and "60 of 70" in reply.text
     assert first["lines"] == ['"Shoves a shape around."', "All parms are at their defaults."]
     assert second["lines"][1:] == ["Bypassed.", "Changed: t (0, 1, 0)"]
+
+
+def test_an_asset_in_a_real_scene_is_identified_by_its_own_help(shared_data, tmp_path):
+    with Session.open(next(shared_data.rglob("deform_methods.hiplc")), tmp_path) as session:
+        wrap = session.call("synapse_find", type="cfx::wrap::*").data["matches"][0]["node"]
+        (bubble,) = session.call("synapse_identify", nodes=[wrap]).data["nodes"]
+    assert "animated mesh" in bubble["does"] and "cfx::wrap" in bubble["source"]
+
+
+def test_an_installed_asset_is_found_by_its_help(tmp_path, monkeypatch):
+    standin = pytest.importorskip("houdini_standin")
+    monkeypatch.chdir(tmp_path)
+    with standin.running(ui=True, undo=True):
+        from synapse.hom.host import HoudiniHost
+
+        markup = '= Moss =\n"""Grows moss on damp faces."""\n'
+        standin.node_types.install("Sop", "studio::moss::1.0", sections={"Help": markup})
+        with Session.over(HoudiniHost()) as session:
+            assert "Grows moss" in lookup(session, "which node grows on damp faces?").text
+            assert lookup(session, "moss sop").data["node"]["type"] == "studio::moss::1.0"

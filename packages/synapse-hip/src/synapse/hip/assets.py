@@ -80,6 +80,15 @@ class Definitions(Mapping[TypeKey, AssetDefinition]):
                 raise damaged_record(self._source.file, f"{stored.record}: {'/'.join(key)}", error) from None
         return self._parsed[key]
 
+    def help(self, key: TypeKey) -> str:
+        """The asset's Help tab, in wiki markup. A scene keeps it only for embedded assets."""
+        stored = self._stored[key]
+        try:
+            start, end = sections(self._source.data, stored.span)[0].get("Help", (0, 0))
+        except Malformed as error:
+            raise damaged_record(self._source.file, f"{stored.record}: {'/'.join(key)}", error) from None
+        return decode(self._source.data[start:end])
+
     @cached_property
     def _stored(self) -> dict[TypeKey, _Stored]:
         data, stored = self._source.data, {}

@@ -85,7 +85,7 @@ class OpNodeType:
 
     def definition(self):
         is_asset = self._facts.keys() & {"contents", "sections"}
-        return HDADefinition(self._facts.get("sections", {})) if is_asset else None
+        return HDADefinition(self, self._facts.get("sections", {})) if is_asset else None
 
 
 @getters(contents="_text")
@@ -100,17 +100,31 @@ class HDAOptions:
         return False
 
 
-@getters(sections="_sections", options="_options")
+@getters(sections="_sections", options="_options", nodeTypeCategory="_category", nodeTypeName="_name")
 class HDADefinition:
-    def __init__(self, sections):
+    def __init__(self, node_type, sections):
+        self._category, self._name = node_type._category, node_type._name
         self._sections, self._options = (
             {name: HDASection(text) for name, text in sections.items()},
             HDAOptions(),
         )
 
+    def isCurrent(self):
+        return True
+
+    def embeddedHelp(self):
+        return self._sections["Help"].contents() if "Help" in self._sections else ""
+
 
 @strict
 class _Assets:
+    def loadedFiles(self):
+        return tuple(f"{each._name}.hda" for each in world.types.values() if each.definition())
+
+    def definitionsInFile(self, file_path):
+        held = (each.definition() for each in world.types.values() if f"{each._name}.hda" == file_path)
+        return tuple(filter(None, held))
+
     def addEventCallback(self, event_types, callback):
         world.asset_callbacks.append((tuple(event_types), callback))
 

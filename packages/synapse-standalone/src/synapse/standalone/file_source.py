@@ -63,6 +63,12 @@ class FileSource:
         self._nodes = {node.path: node for node in (_ROOT, *managers)}
         self._children: dict[str, Sequence[Node]] = {"/": managers}
 
+    def asset_help(self) -> dict[tuple[str, str], str]:
+        if self.file is None:
+            return {}
+        with reading():
+            return {key: text for key in self.file.definitions if (text := self.file.definitions.help(key))}
+
     def node(self, path: str) -> Node | None:
         node = self._nodes.get(path)
         if node is None and path in self._stored:

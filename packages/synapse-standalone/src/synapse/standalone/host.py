@@ -17,6 +17,7 @@ from synapse.core.determinism import content_digest
 from synapse.core.errors import OutcomeUnknown, RolledBack, SynapseError
 from synapse.core.places import Project
 from synapse.core.receipts import Answer
+from synapse.scene.asset_help import AssetHelp
 from synapse.scene.diff import Feed
 from synapse.scene.edits import Edit
 from synapse.scene.graph import Conflict, Graph
@@ -67,6 +68,7 @@ class StandaloneHost:
         self._capabilities: dict[type, object] = {
             Stages: self._stages,
             StandaloneStages: self._stages,
+            AssetHelp: self._source,
             Renderer: PreviewRenderer(),
             Viewport: PreviewRenderer(),
         }

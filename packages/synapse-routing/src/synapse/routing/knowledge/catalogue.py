@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from synapse.core.calls import Call
+from synapse.routing.cache import ResponseCache
 from synapse.routing.grammar import node_types
 from synapse.routing.knowledge.index import RECHECK, AssetTexts, KnowledgeIndex
 from synapse.routing.knowledge.pages import CATEGORIES, Page, node_key
@@ -40,6 +41,7 @@ class Catalogue:
         self.index = KnowledgeIndex(
             notes=note_folders(call.project), variables=info.variables, assets=self._assets
         )
+        self._asset_texts = ResponseCache[AssetTexts](ttl=_TYPES_KEPT)
         self._read_at: float | None = None
         self._by_name: dict[str, dict[str, str]] = {}
         self._nodes: set[str] = set()
@@ -95,8 +97,11 @@ class Catalogue:
         )
 
     def _assets(self) -> AssetTexts:
-        assets = self._host.capability(AssetHelp)  # type: ignore[type-abstract]
-        return self._host.visit(assets.asset_help) if assets else {}
+        if (texts := self._asset_texts.get(AssetHelp)) is None:
+            assets = self._host.capability(AssetHelp)  # type: ignore[type-abstract]
+            texts = self._host.visit(assets.asset_help) if assets else {}
+            self._asset_texts.put(AssetHelp, texts)
+        return texts
 
     def _read_types(self) -> None:
         if self._read_at is not None and time.monotonic() - self._read_at < _TYPES_KEPT:

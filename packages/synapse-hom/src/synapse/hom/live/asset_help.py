@@ -1,0 +1,34 @@
+"""The help inside installed digital assets."""
+
+from __future__ import annotations
+
+import hou
+
+from synapse.hom.host import HoudiniHost
+
+
+class LiveAssetHelp:
+    def __init__(self, host: HoudiniHost) -> None:
+        self._host = host
+
+    def asset_help(self) -> dict[tuple[str, str], str]:
+        return self._host.on_main(_read)
+
+
+def _read() -> dict[tuple[str, str], str]:
+    # Houdini's own assets are many, and their help is in its archives.
+    install = hou.getenv("HFS")
+    return {
+        (definition.nodeTypeCategory().name(), definition.nodeTypeName()): text
+        for file in hou.hda.loadedFiles()
+        if not (install and file.startswith(install))
+        for definition in _definitions(file)
+        if definition.isCurrent() and (text := definition.embeddedHelp())
+    }
+
+
+def _definitions(file: str) -> tuple[hou.HDADefinition, ...]:
+    try:
+        return tuple(hou.hda.definitionsInFile(file))
+    except hou.OperationFailed:  # The library has gone since it was loaded.
+        return ()

@@ -21,38 +21,43 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "packages/synapse-routing/
 from help_archives import node_page, write_help
 from labelled_lines import own_lines, reference_lines, score
 
-# The same timing loop runs in each interpreter. The peer's router has no host, cache or model to call.
+# The same loop runs in each interpreter. The peer's router remembers lines, so each pass takes a new one and
+# goes through the lines twice. It has no host or model to call.
 TIMER = """
 import json, sys, time
 {setup}
-times = {{}}
-for line in json.load(sys.stdin):
-    if accepts(line):
-        runs = []
-        for _ in range(5):
-            started = time.process_time()
-            for _ in range(40):
-                accepts(line)
-            runs.append((time.process_time() - started) / 40)
-        times[line] = min(runs)
-print(json.dumps(times))
+accepts = new()
+best = {{line: [1.0, 1.0] for line in json.load(sys.stdin) if accepts(line)}}
+for _ in range(30):
+    accepts = new()
+    for sight in (0, 1):
+        for line, times in best.items():
+            started = time.perf_counter()
+            accepts(line)
+            times[sight] = min(times[sight], time.perf_counter() - started)
+print(json.dumps(best))
 """
-OURS = "from synapse.routing import CommandParser\naccepts = CommandParser().parse"
+OURS = """
+from synapse.routing import CommandParser
+parser = CommandParser()  # It remembers no line.
+new = lambda: parser.parse
+"""
 PEERS = {
     "router": """
 from synapse.routing import RoutingConfig, TieredRouter
-off = dict.fromkeys(("enable_cache", "enable_tier1", "enable_tier2", "enable_tier3"), False)
-router = TieredRouter(config=RoutingConfig(**off))
-def accepts(line):
-    try:
-        return router.route(line).success
-    except KeyError:  # It raises this for some lines.
-        return False
+def new():
+    router = TieredRouter(config=RoutingConfig(enable_tier2=False, enable_tier3=False))
+    def accepts(line):
+        try:
+            return router.route(line).success
+        except KeyError:  # It raises this for some lines.
+            return False
+    return accepts
 """,
     "command parser alone": """
 from synapse.routing import CommandParser
 parser = CommandParser()
-accepts = lambda line: parser.parse(line).matched
+new = lambda: lambda line: parser.parse(line).matched
 """,
 }
 
@@ -81,12 +86,19 @@ def parsing(options, scratch):
         print(f"{name}: {len(lines)} lines, {share:.1%} of safe ones right, {len(wrong)} wrong changes")
     texts = [line["text"] for lines in sets.values() for line in lines]
     ours = timed(sys.executable, OURS, texts, scratch)
-    print(f"parse: mean {statistics.mean(ours.values()) * 1e6:.0f} us on {len(ours)} accepted lines")
+    print(f"parse: mean {mean_micros(ours, ours):.0f} us on {len(ours)} accepted lines")
     for name, setup in PEERS.items() if options.peer else ():
         theirs = timed(options.peer, setup, texts, scratch)
         both = ours.keys() & theirs.keys()
-        us, them = (statistics.mean(each[line] for line in both) * 1e6 for each in (ours, theirs))
-        print(f"peer's {name}: {them:.0f} us, ours {us:.0f} us, {them / us:.1f}x on {len(both)} lines")
+        us, them, again = mean_micros(ours, both), mean_micros(theirs, both), mean_micros(theirs, both, 1)
+        print(
+            f"peer's {name}: {them:.0f} us ({again:.0f} for a repeated line), ours {us:.0f} us, "
+            f"{them / us:.1f}x on {len(both)} lines"
+        )
+
+
+def mean_micros(times, lines, sight=0):
+    return statistics.mean(times[line][sight] for line in lines) * 1e6
 
 
 def report(label, work, inputs):

@@ -93,7 +93,7 @@ def test_a_number_is_read_exactly(value):
     assert PARSER.parse(f"set tx on /obj/geo1 to {value}").args["value"] == value
 
 
-@given(st.text(st.characters(exclude_characters='"\u201d\n\ue000'), max_size=40))
+@given(st.text(st.characters(exclude_characters='"\u201c\u201d\n\ue000'), max_size=40))
 def test_quoted_text_stays_text(text):
     assert PARSER.parse(f'set text on font1 to "{text}"').args["value"] == text
 

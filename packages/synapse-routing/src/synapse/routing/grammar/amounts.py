@@ -45,6 +45,8 @@ def number(text: str) -> Number | None:
         return value
     if _GROUPED.fullmatch(text):
         return digits(text.replace(",", ""))
+    if text[:1].isdecimal():
+        return None
     sign, _, rest = text.lower().partition(" ")
     if sign in ("minus", "negative"):
         value = None if rest.startswith(("-", "minus", "negative")) else number(rest)

@@ -26,7 +26,7 @@ _KEEPING = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _REASON = re.compile(
-    r",?\s+(?:[-\u2013\u2014]\s+)?(?:because|since(?! \w*\d)|reason(?:ing)?:"
+    r",?\s(?:[-\u2013\u2014]\s)?(?:because|since(?! \w*\d)|reason(?:ing)?:"
     r"|as(?= (?:it|they|we|the \w+ (?:is|are|was))\b))\s+",
     re.IGNORECASE,
 )
@@ -64,7 +64,7 @@ def keeping(sentence: Sentence) -> Intent | None:
     parts = _REASON.split(text, maxsplit=1)
     if len(parts) == 1 and said["logged"]:
         parts = _CLAUSE.split(text, maxsplit=1)
-    return Intent("decide", dict(zip(("decision", "reasoning"), parts, strict=False)))
+    return Intent("decide", dict(zip(("decision", "reasoning"), map(str.strip, parts), strict=False)))
 
 
 def _recall(said: Said, sentence: Sentence) -> Intent | None:

@@ -73,6 +73,13 @@ def first_words(choice: Choice) -> set[str]:
     return found
 
 
+def landmarks(choice: Choice) -> list[frozenset[str]]:
+    """Sets of words, of each of which any match holds at least one. They rule a sentence out cheaply."""
+    parts: list[Choice] = [[[item]] for item in choice[0][1:]] if len(choice) == 1 else []
+    starts = map(first_words, parts)
+    return [frozenset(words) for words in starts if words.isdisjoint(("", ANY_WORD))]
+
+
 def wordings(choice: Choice) -> list[tuple[str, ...]]:
     """Every way to say it. Raises `ValueError` past `MOST_WORDINGS`."""
     found: list[tuple[str, ...]] = []

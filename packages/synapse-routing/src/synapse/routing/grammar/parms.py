@@ -54,7 +54,7 @@ _UNITS = [
     )
 ]
 _CHANNEL = re.compile(r"[trsp][xyz]|res[xy]")
-_SPELLING = re.compile(r"[\w:. -]+", re.ASCII)
+_SPELLING = re.compile(r"[A-Za-z_][\w:.-]*(?: [A-Za-z_][\w:.-]*)*", re.ASCII)
 _COUNTS = re.compile(r"npts|count|points|particles|birth|rate")
 _FILE = re.compile(
     r"(?:\$\{?[A-Za-z_]{3,}\}?|[A-Za-z]:|~|\.\.?|op:|\\\\[\w.-]+|[A-Za-z]\w+(?=/.*\.[a-z]))?[/\\][^`*\s]+"
@@ -89,7 +89,7 @@ def value_of(said: str, parm: str, sentence: Sentence) -> Value | None:
 
 
 def _numbers(said: str, parm: str) -> Value | None:
-    for unit, parms in _UNITS:
+    for unit, parms in () if said[-1].isdecimal() else _UNITS:
         if parms.search(parm) and (measured := unit.fullmatch(said)):
             said = measured[1]
             if "temp" in parm and (amounts.number(said) or 0) < 1000:
@@ -127,7 +127,7 @@ def _target(said: Said, sentence: Sentence, *, plain: bool) -> tuple[str, str] |
     words = parts["parm"].split()
     if len(words) > 1 and words[-1].lower() in ("parm", "param", "parameter", "value"):
         words.pop()
-    if not node or any(word.lower() in _NOT_PARMS or word[0] in "-.:0123456789" for word in words):
+    if not node or not _NOT_PARMS.isdisjoint(map(str.lower, words)):
         return None
     if len(words) > 1 and any(map(_CHANNEL.fullmatch, words)):
         return None  # No label holds "tx", so the other words say something more.

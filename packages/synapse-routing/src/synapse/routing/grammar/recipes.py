@@ -76,11 +76,11 @@ class RecipeGrammar:
     def __init__(self, headers: Iterable[Header]) -> None:
         self._headers = {header.name: header for header in headers}
         self._tries: dict[str, _Trie] = {}
-        self._by_word: dict[str, set[str]] = {}
+        self._by_word: dict[str, list[tuple[frozenset[str], str]]] = {}
         for header in self._headers.values():
             # A phrase's longest word is enough to find it by, and is seldom in another's.
-            for word in {max(words, key=len) for words in header.phrases}:
-                self._by_word.setdefault(word, set()).add(header.name)
+            for phrase in header.phrases:
+                self._by_word.setdefault(max(phrase, key=len), []).append((frozenset(phrase), header.name))
         roles = {
             "verb": _VERBS,
             "article": "a|an|some",
@@ -102,11 +102,11 @@ class RecipeGrammar:
             return None
         slips = self._slips
         words = [slips.get(lower, lower) for lower in map(str.lower, typed)]
-        readings = [
-            intent
-            for name in {name for word in words for name in self._by_word.get(word, ())}
-            if (intent := self._read(name, words, typed, sentence))
-        ]
+        present = set(words)
+        named = {
+            name for word in present for phrase, name in self._by_word.get(word, ()) if phrase <= present
+        }
+        readings = [intent for name in named if (intent := self._read(name, words, typed, sentence))]
         return readings[0] if len(readings) == 1 else None
 
     @staticmethod

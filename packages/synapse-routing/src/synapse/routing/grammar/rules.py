@@ -43,6 +43,10 @@ class Rule:
     meaning: Meaning
 
     @cached_property
+    def landmarks(self) -> list[frozenset[str]]:
+        return notation.landmarks(self.pattern)
+
+    @cached_property
     def match(self) -> Callable[[str], Said | None]:
         return re.compile(notation.expression(self.pattern, SLOTS), re.IGNORECASE).fullmatch
 
@@ -86,7 +90,12 @@ class Grammar:
 
 
 def _first(candidates: Iterable[Rule], text: str, sentence: Sentence) -> Intent | None:
+    words = set(sentence.words)
     for rule in candidates:
-        if (said := rule.match(text)) and (intent := rule.meaning(said, sentence)):
-            return intent
+        for landmark in rule.landmarks:
+            if landmark.isdisjoint(words):
+                break
+        else:
+            if (said := rule.match(text)) and (intent := rule.meaning(said, sentence)):
+                return intent
     return None

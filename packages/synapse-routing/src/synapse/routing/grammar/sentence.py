@@ -25,14 +25,15 @@ _CLOSINGS = tuple(
     )
 )
 _QUOTED = re.compile(
-    r"""(?<![^\s=(:])(?:["\u201c]([^"\u201d]*)["\u201d]|['\u2018]([^'\u2019]*)['\u2019])(?![^\s,;)])"""
+    r"""(?<![^\s=(:])(?:["\u201c]([^"\u201c\u201d]*)["\u201d]|['\u2018]([^'\u2018\u2019]*)['\u2019])(?![^\s,;)])"""
 )
 _TICKED = re.compile(r"(?<!\S)`([\w/]+)`(?![^\s,])")
+_MARK_CHARACTERS = frozenset(">=,;:'")
 _MARKS = re.compile(r"->|=>|[+*/-]?=|[,;:](?= )|(?<=\w)'s(?= )", re.IGNORECASE)
 
 
 class Sentence:
-    __slots__ = ("asked", "body", "first", "quotes", "shouted", "text")
+    __slots__ = ("asked", "body", "first", "quotes", "shouted", "text", "words")
 
     def __init__(self, typed: str) -> None:
         typed = typed.lstrip("\ufeff").strip()
@@ -49,10 +50,12 @@ class Sentence:
             core = _QUOTED.sub(self._set_aside, core.replace(QUOTE, "\ufffd")).translate(_PLAIN)
         if "`" in core:
             core = _TICKED.sub(r"\1", core)
-        words = _MARKS.sub(_spaced, core).split()
-        self.first = words[0].lower() if words else ""
-        self.text = " ".join(words) + " "
+        if not _MARK_CHARACTERS.isdisjoint(core):
+            core = _MARKS.sub(_spaced, core)
+        self.text = " ".join(core.split()) + " "
         """Every word and mark is followed by one space."""
+        self.words = self.text.lower().split()
+        self.first = self.words[0] if self.words else ""
 
     def unquoted(self, word: str) -> str:
         return self.quotes[int(word[1:])] if word[0] == QUOTE and word[1:].isdecimal() else word

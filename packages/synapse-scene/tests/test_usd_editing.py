@@ -202,6 +202,13 @@ def test_a_collection_is_made_and_replaced(shot):
     }
 
 
+def test_a_collection_replaced_further_down_loses_its_exclusions(shot):
+    shot.do("set_collection", name="heroes", include="/world", exclude="ball")
+    shot.do("create_usd_prim", prim="/extra")
+    shot.do("set_collection", name="heroes", include="ball")
+    assert shot.prim("/collections")["collections"]["heroes"] == {"includes": ["/world/ball"], "excludes": []}
+
+
 def test_a_batch_builds_on_its_own_steps(tmp_path):
     write_shot(tmp_path)
     with Shot() as shot:

@@ -128,3 +128,15 @@ def test_a_camera_frames_a_subject_of_any_size(tmp_path, up, radius):
         assert math.dist(eye, (10, 0, 0)) == pytest.approx(radius * (1 + 1 / half_height), rel=1e-3)
         assert shot.node_count() == count
         shot.refused("no_geometry", "frame_prim", prim="/rig")
+
+
+def test_a_lens_is_changed_on_the_camera_node_in_its_own_units(shot):
+    node = shot.do("frame_prim", prim="ball").data["node"]
+    count = shot.node_count()
+    shot.do("frame_prim", prim="ball", focal_length=85)
+    assert shot.do("get_parm", node=node, parm="focalLength").data["value"] == 85
+    assert "24 mm" in shot.do("set_usd_attribute", prim="camera1", attribute="focalLength", value=0.24).text
+    assert (shot.do("get_parm", node=node, parm="focalLength").data["value"], shot.node_count()) == (
+        24,
+        count,
+    )

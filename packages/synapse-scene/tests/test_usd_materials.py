@@ -59,6 +59,8 @@ def test_an_assignment_shows_on_all_below_and_the_latest_wins(shot):
     assert "blue" in shot.refused("unknown_material", "assign_material", prim="ball", material="bleu")
     shot.refused("unknown_prim", "assign_material", prim="/world/z*", material="red")
     shot.refused("no_geometry", "assign_material", prim="flicker", material="red")
+    shot.do("create_usd_prim", prim="/floor", type="Plane")
+    shot.do("assign_material", prim="/floor", material="red")
 
 
 @pytest.mark.parametrize(

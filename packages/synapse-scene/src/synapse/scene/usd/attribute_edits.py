@@ -133,6 +133,7 @@ def _write(
             spec.SetInfo("interpolation", "constant")
 
     if for_parm is not None and not constant and author and len(author.value) == size:
+        for_parm = for_parm if author.units == 1 else float(f"{for_parm * author.units:.7g}")
         set_parm(scene, author.node.path, author.parm, for_parm, replace_keys=replace_keys)
         node, lop = author.node, author.lop
     elif (
@@ -141,6 +142,8 @@ def _write(
         node = lop = _edit_properties(draft, prim, name, kind, for_parm)
     else:
         node = lop = _inline(draft, path, author, lambda layer: state(_fresh_spec(layer, path, kind, held)))
+    if author and author.units != 1:
+        scene.note(f"USD has {name} in tenths of a stage unit, so this is {value * author.units:g} mm.")
     expect(draft, node, path, {None: value})
     uniform = held.GetVariability() if held else Sdf.VariabilityVarying
     draft.foresee(lop, lambda stage: state(_spec(stage.GetSessionLayer(), path, kind, uniform, False)))

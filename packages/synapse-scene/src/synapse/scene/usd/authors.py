@@ -11,11 +11,11 @@ from pxr import Sdf, Usd, UsdShade
 from synapse.scene.host import CannotEvaluate, walk
 from synapse.scene.nodes import Node, Parm
 from synapse.scene.parm_names import control_of
-from synapse.scene.usd import chain, prims, values
+from synapse.scene.usd import chain, prims, space, values
 from synapse.scene.usd.drafts import Draft
 from synapse.scene.wording import stored_name
 
-_IN_MILLIMETRES = re.compile("focalLength|Aperture")
+LENS = re.compile("focalLength|(horizontal|vertical)Aperture(Offset)?")
 _RENDER_NODES = ("rendersettings", "renderproduct", "rendervar")
 
 
@@ -26,6 +26,8 @@ class Author:
     """Empty for one of our Inline USD nodes, which holds the value in its text."""
     lop: Node
     """The node itself, or the material library that it is in."""
+    units: float = 1.0
+    """The parm over the attribute. A camera's lens parms are in millimetres, and USD's in tenths of a unit."""
 
     @property
     def value(self) -> Parm:
@@ -57,7 +59,8 @@ def candidates(draft: Draft, prim: Usd.Prim, name: str) -> Iterator[Author]:
         elif parm in node.parms:
             authors = control_of(node, parm) or kind in _RENDER_NODES
             if authors and chain.prim_of(draft.scene, node) == path:
-                yield Author(node, parm, node)
+                lens = kind == "camera" and LENS.fullmatch(name)
+                yield Author(node, parm, node, space.lens_unit(draft.stage) if lens else 1.0)
 
 
 def _shaders(draft: Draft, library: Node, shader: Usd.Prim, parm: str) -> Iterator[Author]:
@@ -72,9 +75,8 @@ def _shaders(draft: Draft, library: Node, shader: Usd.Prim, parm: str) -> Iterat
 
 
 def _agrees(draft: Draft, author: Author, held: Usd.Property) -> bool:
-    """Also tells a parm in other units from its attribute, such as a camera's focal length."""
     if draft.scene.is_new(author.node):
-        return chain.kind_of(author.node) != "camera" or not _IN_MILLIMETRES.search(author.parm)
+        return True
     on_host = draft.cooked.stage.GetPropertyAtPath(held.GetPath())
     host = draft.scene.host
     try:
@@ -86,6 +88,8 @@ def _agrees(draft: Draft, author: Author, held: Usd.Property) -> bool:
     if isinstance(on_host, Usd.Relationship):
         return str(mine[0]).split() == [str(each) for each in on_host.GetTargets()]
     theirs = values.plain(on_host.Get(draft.frame), 2)
+    if author.units != 1:
+        theirs *= author.units
     return any(values.same(theirs, form) for form in (mine, mine[0], [mine]))
 
 

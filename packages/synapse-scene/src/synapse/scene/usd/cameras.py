@@ -77,12 +77,11 @@ def frame_prim(
     aspect, lens = _picture_aspect(stage), UsdGeom.Camera(prim).GetCamera(frame) if prim else None
     if lens and lens.projection != Gf.Camera.Perspective:
         raise Refusal(f"{path} is orthographic.", hint="Give a new camera's path.", code="not_perspective")
-    if lens and focal_length:
-        raise Refusal(
-            f"{path} already has a lens.",
-            hint="Set its focalLength first, or give a new camera's path.",
-            code="bad_argument",
-        )
+    if prim and lens and focal_length:
+        # Many files give the lens in millimetres whatever their scale. No film is over 100 mm wide.
+        unit = space.lens_unit(stage)
+        lens.focalLength = focal_length / (unit if lens.horizontalAperture * unit <= 100 else 1)
+        set_attribute(draft, prim, "focalLength", lens.focalLength, replace_keys=replace_keys)
     if lens:
         wide = (lens.horizontalAperture / 2 - abs(lens.horizontalApertureOffset)) / lens.focalLength
         tall = (lens.verticalAperture / 2 - abs(lens.verticalApertureOffset)) / lens.focalLength
@@ -135,9 +134,10 @@ def _picture_aspect(stage: Usd.Stage) -> float:
 
 
 def _foresee_camera(stage: Usd.Stage, path: Sdf.Path, focal_length: float, clipping: Sequence[float]) -> None:
-    camera = UsdGeom.Camera.Define(stage, path)
-    camera.CreateFocalLengthAttr(focal_length)
-    camera.CreateVerticalApertureAttr(_FILM_WIDTH * 9 / 16)
+    camera, unit = UsdGeom.Camera.Define(stage, path), space.lens_unit(stage)
+    camera.CreateFocalLengthAttr(focal_length / unit)
+    camera.CreateHorizontalApertureAttr(_FILM_WIDTH / unit)
+    camera.CreateVerticalApertureAttr(_FILM_WIDTH * 9 / 16 / unit)
     camera.CreateClippingRangeAttr(Gf.Vec2f(*clipping))
 
 

@@ -29,9 +29,7 @@ Verify = Callable[[Usd.Stage, float], str]
 """Given the cooked stage and the frame, says what it sees there, or raises `NotShown`."""
 Foresee = Callable[[Usd.Stage], object]
 
-_MAKE_NO_PRIMS = frozenset(
-    "editproperties inlineusd createxform assignmaterial lightlinker collection".split()
-)
+_ONLY_EDIT = frozenset("editproperties inlineusd createxform assignmaterial lightlinker collection".split())
 _PRIM_TYPES = {
     **{name: name.title() for name in "cube sphere cylinder cone capsule plane camera scope".split()},
     "light": "SphereLight",
@@ -128,6 +126,11 @@ class Draft:
         )
         return list(dict.fromkeys(prim for some in found for prim in some))
 
+    def place_for(self, text: str) -> Sdf.Path:
+        """The path of a prim that can be edited, or of one that can be made."""
+        prim = self.stage.GetPrimAtPath(prims.path_of(text))
+        return prims.editable(prim).GetPath() if prim else self.free_path(text)
+
     def free_path(self, text: str) -> Sdf.Path:
         """The path for a new prim."""
         path = prims.path_of(text)
@@ -172,7 +175,8 @@ class Draft:
             if node.comment == chain.MARK and "bypass" not in node.flags:
                 if chain.kind_of(node) == type and test(node):
                     return node
-                if not prims_may_follow and chain.kind_of(node) not in _MAKE_NO_PRIMS:
+                makes_prims = chain.kind_of(node) not in _ONLY_EDIT or chain.creates_prim(node)
+                if makes_prims and not prims_may_follow:
                     return None
             elif ahead:
                 return None

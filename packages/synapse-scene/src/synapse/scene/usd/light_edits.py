@@ -215,7 +215,10 @@ def link(
 ) -> Node:
     """Light only some prims (with none, everything), less some others. It replaces the light's earlier link."""
     scene, path, which = draft.scene, prims.editable(light).GetPath(), "shadow" if shadow else "light"
-    lit, unlit = [each.GetPath() for each in include], [each.GetPath() for each in exclude]
+    lit = [] if any(each.IsPseudoRoot() for each in include) else [each.GetPath() for each in include]
+    if any(each.IsPseudoRoot() for each in exclude):
+        raise BadValue("Excluding / would leave nothing.", hint="To switch a light off, make it invisible.")
+    unlit = [each.GetPath() for each in exclude]
     node = draft.own("lightlinker", prims_may_follow=False) or draft.add("lightlinker", "light_links", {})
     number = draft.entry_for(node, "num_links", "link_prim_", {"link_prim_": str(path), "link_type_": which})
     entry = {"includes": " ".join(map(str, lit)) or "/", "excludes": " ".join(map(str, unlit))}

@@ -281,6 +281,9 @@ def assign(draft: Draft, material: Sdf.Path, patterns: Sequence[str]) -> Node:
     inner = {prim for prim, _ in rivals if paths.intersection(prim.GetPath().GetPrefixes()[:-1])}
     strong = len(inner) > _MOST_LISTED or any(prim.IsInstanceProxy() for prim in inner)
     strong = strong or any(":collection:" in name for _, name in rivals)
+    if len(parts) >= materials.MOST_PARTS:
+        strong = True  # The parts that were not asked may have bindings of their own.
+        scene.not_checked(f"the material on more than the first {materials.MOST_PARTS} parts")
     if not strong:
         words += sorted(prims.path_text(prim) for prim in inner if prim.GetPath() not in paths)
     purposes = [

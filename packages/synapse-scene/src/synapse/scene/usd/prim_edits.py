@@ -173,7 +173,12 @@ def set_collection(
     if not Sdf.Path.IsValidIdentifier(name):
         hint = f"Use letters, digits and underscores, as in {values.identifier(name)}."
         raise Refusal(f"{name[:80]!r} is not a valid name.", hint=hint, code="bad_name")
-    path = prims.path_of(holder)
+    path = draft.place_for(holder)
+    earlier = draft.stage.GetRelationshipAtPath(path.AppendProperty(f"collection:{name}:excludes"))
+    if any(each.IsPseudoRoot() for each in (*include, *exclude)):
+        raise Refusal(
+            "/ is the stage itself, not a prim.", hint="For everything, use /*.", code="bad_argument"
+        )
     taken, left = [each.GetPath() for each in include], [each.GetPath() for each in exclude]
     node = draft.own("collection", prims_may_follow=False) or draft.add("collection", "collections", {})
     number = draft.entry_for(
@@ -182,7 +187,9 @@ def set_collection(
     entry = {
         "expansionrule": "expandPrims",
         "includepattern": " ".join(map(str, taken)),
-        "doexclusions": bool(left),
+        "doexclusions": bool(
+            left or (earlier and earlier.GetTargets())
+        ),  # An empty list clears earlier ones.
         "excludepattern": " ".join(map(str, left)),
     }
     set_parms(draft.scene, node.path, {f"{key}{number}": value for key, value in entry.items()})
@@ -227,8 +234,7 @@ def bring_in(
         return None, node
 
     path = prims.path_of(text) if text else _numbered(draft.stage, stem)
-    if not draft.stage.GetPrimAtPath(path):
-        draft.free_path(str(path))
+    draft.place_for(str(path))
     inside = _prim_in(layer, source)
     parms = {"primpath1": str(path), "filepath1": ref.parm, "instanceable1": instanceable}
     parms |= {"reftype1": "payload" if mode == "payload" else "file"}

@@ -57,6 +57,11 @@ def meters_per_unit(stage: Usd.Stage) -> float:
     return float(UsdGeom.GetStageMetersPerUnit(stage))
 
 
+def lens_unit(stage: Usd.Stage) -> float:
+    """The millimetres in one unit of a focal length or aperture: USD has them in tenths of a stage unit."""
+    return 100 * meters_per_unit(stage)
+
+
 def bounds(prim: Usd.Prim, frame: float) -> Bounds | None:
     """Around the visible geometry at and below a prim, or on the whole stage for `/`. Lights do not count."""
     cache = UsdGeom.BBoxCache(frame, ["default", "render"], useExtentsHint=False)

@@ -43,15 +43,13 @@ def census(root: Usd.Prim) -> Census:
 def summary(prim: Usd.Prim, frame: float) -> str:
     """A prim's type and what is unusual about it."""
     variants = prim.GetVariantSets()
+    sets = variants.GetNames()[:3] if prim.HasVariantSets() else ()
     visibility = prim.GetAttribute("visibility")
     purpose = prim.GetAttribute("purpose")
     words = [
         _safe(prim.GetTypeName()),
         _safe(Usd.ModelAPI(prim).GetKind()),
-        *(
-            f"{{{_safe(name)}={_safe(variants.GetVariantSelection(name))}}}"
-            for name in variants.GetNames()[:3]
-        ),
+        *(f"{{{_safe(name)}={_safe(variants.GetVariantSelection(name))}}}" for name in sets),
         "instance" * prim.IsInstance(),
         "inactive" if not prim.IsActive() else "unloaded" * (not prim.IsLoaded()),
         "class" if prim.IsAbstract() else "over" * (not prim.IsDefined()),

@@ -142,9 +142,7 @@ def houdini_frame_prim(
     azimuth: Azimuth | None = None,
     elevation: Elevation | None = None,
     margin: Annotated[float, Field(ge=0, le=10, description="Room to leave; 0.1 is a tenth.")] = 0.1,
-    focal_length: Annotated[
-        float | None, Field(ge=1, le=5000, description="For a new camera, in mm.")
-    ] = None,
+    focal_length: Annotated[float | None, Field(ge=1, le=5000, description="In millimetres.")] = None,
     node: Lop = None,
     replace: Replace = False,
 ) -> Plan:

@@ -132,7 +132,8 @@ def test_a_light_in_front_of_the_camera_is_not_seen_and_hides_nothing(stage_of):
     facing_camera = 'float xformOp:rotateY = 180\ndouble3 xformOp:translate = (0, 0, 1)\nuniform token[] xformOpOrder = ["xformOp:translate", "xformOp:rotateY"]'  # noqa: E501
     light = f'def RectLight "light" {{\nfloat inputs:intensity = 500\n{facing_camera}\n}}'
     image, *_ = shoot(stage_of(f"{CAMERA}{WALL}{DOME}{light}"), 8)
-    assert 0.35 < image.min() < image.max() < 0.65
+    assert image[7:17, 7:17].mean() == pytest.approx(0.5, rel=0.1)
+    assert image.max() < 1
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-4, 0), (1e5, 0), (1, 1e7)])

@@ -81,7 +81,9 @@ def test_a_bad_request_is_refused_before_any_work(shot, tmp_path, arguments, cod
     assert not (tmp_path / ".synapse" / "renders").exists()
 
 
-def test_cancelling_kills_the_child_and_leaves_no_picture(shot, tmp_path, monkeypatch):
+@pytest.fixture
+def running(shot, monkeypatch):
+    """A long render's receipt, and its child process."""
     children = []
 
     class Watched(subprocess.Popen):
@@ -93,10 +95,22 @@ def test_cancelling_kills_the_child_and_leaves_no_picture(shot, tmp_path, monkey
     started = shot.call("houdini_render", width=2000, quality="best")
     while not children and shot.call("synapse_job", job=started.id, wait=0).outcome == "started":
         time.sleep(0.01)
+    return started, children[0]
+
+
+def test_a_renderer_that_dies_fails_the_job_and_not_the_session(shot, running):
+    started, child = running
+    child.kill()
+    assert shot.wait(started).error.code == "render_failed"
+    assert shot.call("houdini_scene_info").outcome == "ok"
+
+
+def test_cancelling_kills_the_child_and_leaves_no_picture(shot, running, tmp_path):
+    started, child = running
     shot.call("synapse_cancel", job=started.id)
 
     assert shot.wait(started).error.code == "cancelled"
-    assert children[0].returncode not in (None, 0)
+    assert child.returncode not in (None, 0)
     assert not list(tmp_path.rglob("*.png"))
 
 

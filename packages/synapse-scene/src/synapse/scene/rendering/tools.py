@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from importlib.util import find_spec
 from typing import Annotated
 
 from pydantic import Field
 
 from synapse.core.calls import Action, Call
+from synapse.core.errors import Refusal
 from synapse.core.receipts import Answer
 from synapse.core.tools import tool
 from synapse.scene.rendering.renderers import Quality, Render, Renderer, Shot, Viewport
@@ -51,6 +53,9 @@ def houdini_capture_viewport(
 
 
 def action_for(render: Render, shot: Shot, *, compare: bool = False) -> Action:
+    if find_spec("PIL") is None:
+        raise Refusal("Checking a picture needs Pillow.", hint="Install it with: pip install pillow")
+
     def run(call: Call) -> Answer:
         from synapse.scene.rendering.reporting import develop
 

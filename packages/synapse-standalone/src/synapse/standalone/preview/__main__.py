@@ -31,7 +31,10 @@ def open_stage(order: Order) -> Usd.Stage:
 
 def main() -> None:
     order = Order(**json.loads(sys.stdin.readline()))
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # On Windows, loading a library can wait for ever on a standard input that is being read.
+    parent = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     # The libraries print to standard output, so the answers get a descriptor of their own.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
@@ -54,8 +57,8 @@ def main() -> None:
     os._exit(0)  # Taking a large scene apart would only keep the host waiting.
 
 
-def _end_with_parent() -> None:
-    os.read(0, 1)
+def _end_with(parent: int) -> None:
+    os.read(parent, 1)
     os._exit(1)
 
 

@@ -23,7 +23,7 @@ from synapse.standalone.preview.polygons import Array, transformed, unit
 from synapse.standalone.preview.surfaces import Malformed, Surface, surface_of
 from synapse.standalone.preview.textures import Textures
 
-_SUBDIVIDED_FACES = 1_000_000
+_SUBDIVIDED_FACES = 200_000
 _COPIED_TRIANGLES = 100_000
 """Below this, copying a mesh is quicker than instancing it; likewise for any number of very small ones."""
 _SMALL_MESH = 24

@@ -17,7 +17,7 @@ LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 _PASS = 4
 _KNEE = 0.8
 _MOST_GUIDED_INSTANCES = 16
-_PATHS = {"type": "path", "max_depth": 8, "rr_depth": 3}
+PATHS = {"type": "path", "max_depth": 8, "rr_depth": 3}
 _BLACK = {"type": "diffuse", "reflectance": rgb((0, 0, 0))}
 
 
@@ -33,7 +33,7 @@ def trace(assembly: Assembly, samples: int, report: Callable[[float, str], None]
         scene, total = scene_of(parts), np.zeros(1, np.float32)
         for number in range(passes):
             report(start + share * number / passes, "tracing")
-            total = total + render(scene, _PATHS, number)[..., :3]
+            total = total + render(scene, PATHS, number)[..., :3]
         return total / passes
 
     colour = traced([*assembly.shapes, *assembly.lamps, assembly.sky], 0.15, 0.6)
@@ -65,7 +65,9 @@ def trace(assembly: Assembly, samples: int, report: Callable[[float, str], None]
     if colour.any():
         quality = oidn.Quality.Balanced if passes > 1 else oidn.Quality.Fast
         processor = oidn.Device(oidn.DeviceType.CPU)  # The same picture, whatever graphics card there is.
-        colour = oidn.denoise(colour, albedo, normal, hdr=True, quality=quality, device=processor)
+        colour = oidn.denoise(
+            colour, albedo, normal, hdr=True, clean_aux=not crowded, quality=quality, device=processor
+        )
     if assembly.peak > 0:
         _paint_with_glow(assembly)
         glow = render(geometry, {"type": "aov", "aovs": "glow:albedo"})[..., -3:]

@@ -112,7 +112,7 @@ class Pipeline:
         digest = content_digest([call.caller.name, call_id, call.tool, request.decode()])
         call = replace(call, id=digest[:12])
 
-        first = False
+        first, deadline = False, time.monotonic() + LONGEST_WAIT / 2
 
         def first_try() -> Receipt:
             nonlocal first
@@ -125,7 +125,7 @@ class Pipeline:
         )
         if not first and receipt.error and receipt.error.code == StillRunning.code:
             for job in self.jobs.all():
-                if job.id == receipt.data.get("job") and job.ended.wait(LONGEST_WAIT / 2):
+                if job.id == receipt.data.get("job") and job.ended.wait(deadline - time.monotonic()):
                     return job.receipt or receipt
         return receipt
 

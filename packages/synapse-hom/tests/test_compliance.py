@@ -25,7 +25,7 @@ def name(mode):
 
 @pytest.mark.parametrize("mode", MODES, ids=name)
 @pytest.mark.parametrize("case", CASES)
-def test_the_houdini_host_keeps_the_promise_to_another_thread(case, mode, hou, host):
+def test_the_houdini_host_keeps_the_promise(case, mode, hou, host):
     from synapse.hom.selftest import HoudiniArtist
 
     turn = houdini_standin.tick if mode["ui"] else host.main.drain

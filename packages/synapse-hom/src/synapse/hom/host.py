@@ -14,7 +14,7 @@ from typing import TypeVar, cast
 import hou
 
 from synapse.core.calls import Stale
-from synapse.core.errors import PartlyApplied, Refusal, RolledBack
+from synapse.core.errors import PartlyApplied, Refusal, RolledBack, SynapseError
 from synapse.core.places import Project, enter_project, leave_project
 from synapse.core.receipts import Answer
 from synapse.hom import parms, privacy, reading
@@ -61,7 +61,7 @@ class HoudiniHost(View):
         return Answer(entry.text, entry.data) if entry else None
 
     def close(self) -> None:
-        with contextlib.suppress(Refusal, hou.Error):  # Houdini may be too busy, or half shut down.
+        with contextlib.suppress(SynapseError, hou.Error):  # Houdini may be too busy, or half shut down.
             self.main.run(self.detach, 1.0)
         leave_project(self.project)
         super().close()

@@ -185,7 +185,7 @@ class Mirror:
                 pending += self.below.get(uid, ())
             yield
 
-    def _family(self, uid: int) -> list[int]:
+    def family(self, uid: int) -> list[int]:
         family = [uid]
         for each in family:
             family += self.below.get(each, ())
@@ -202,7 +202,7 @@ class Mirror:
             self.epoch += 1
             parent = self.uids.get(old.parent)
             names.setdefault(parent, set()).add(old.name)
-            for each in (each for each in self._family(uid) if each not in unfiled):
+            for each in (each for each in self.family(uid) if each not in unfiled):
                 was = self.nodes[each]
                 before.nodes.setdefault(was.path, was)
                 del self.uids[was.path]
@@ -242,7 +242,7 @@ class Mirror:
             before.nodes.setdefault(new.path, None)
         self.nodes[uid], self.uids[new.path] = new, uid
         if new.sealed != old.sealed:
-            for each in self._family(uid)[1:]:
+            for each in self.family(uid)[1:]:
                 self.uids.pop(self.nodes[each].path, None)
                 self._forget(each)
             self.below.pop(uid, None)

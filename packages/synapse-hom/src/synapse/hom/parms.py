@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import hou
@@ -36,8 +37,17 @@ def read_all(live: hou.OpNode, own: Templates) -> tuple[dict[str, Parm], dict[st
     for parms in live.parmTuples():
         name = parms.name()
         if template := templates.get(name):
-            values[name] = tuple(read(parm, template) for parm in parms)
+            values[name] = _shared(template.kind, tuple(read(parm, template) for parm in parms))
     return values, spare
+
+
+@lru_cache(maxsize=4096)
+def _shared(kind: str, parm: Parm) -> Parm:
+    """Most parms hold the same few values, and each object more lengthens the collector's pauses.
+
+    `kind` keeps 1, 1.0 and True apart.
+    """
+    return parm
 
 
 def read(parm: hou.Parm, template: ParmTemplate) -> Value:

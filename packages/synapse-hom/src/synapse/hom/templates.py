@@ -39,11 +39,11 @@ def _plain(live: hou.ParmTemplate) -> ParmTemplate | None:
     if isinstance(live, hou.DataParmTemplate):
         return ParmTemplate(name, "data", live.numComponents(), label)
     if isinstance(live, hou.ToggleParmTemplate):
-        driven = _driven([live.defaultExpression()], [live.defaultExpressionLanguage()])
+        driven = _driven_choice(live, ("on", "off"))
         return ParmTemplate(name, "toggle", 1, label, (), (live.defaultValue(),), **driven)
     if isinstance(live, hou.MenuParmTemplate):
         menu, index = _menu(live), live.defaultValue()
-        driven = _driven([live.defaultExpression()], [live.defaultExpressionLanguage()])
+        driven = _driven_choice(live, menu["menu"])
         default = menu_token(menu["menu"], index, by_token=live.menuUseToken())
         return ParmTemplate(name, "menu", 1, label, (), (default,), **driven, **menu)
     if not isinstance(live, hou.FloatParmTemplate | hou.IntParmTemplate | hou.StringParmTemplate):
@@ -77,6 +77,14 @@ def _menu(live: hou.MenuParmTemplate | hou.IntParmTemplate | hou.StringParmTempl
     if live.itemGeneratorScript():
         return {"menu": (), "menu_labels": ()}
     return {"menu": tuple(live.menuItems()), "menu_labels": tuple(live.menuLabels())}
+
+
+def _driven_choice(
+    live: hou.ToggleParmTemplate | hou.MenuParmTemplate, words: tuple[str, ...]
+) -> dict[str, Any]:
+    """A default that an asset spells as a word, such as `off`, is no expression."""
+    expression = live.defaultExpression()
+    return {} if expression in words else _driven([expression], [live.defaultExpressionLanguage()])
 
 
 def _driven(expressions: Iterable[str], languages: Iterable[hou.EnumValue]) -> dict[str, Any]:

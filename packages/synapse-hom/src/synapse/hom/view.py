@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import dropwhile, islice
 from typing import TypeVar
 
 import hou
@@ -17,13 +18,13 @@ from synapse.hom import parms, reading
 from synapse.hom.main_thread import MainThread
 from synapse.hom.mirror import Mirror
 from synapse.hom.node_types import NodeTypes, type_names
-from synapse.hom.reading import LiveParms, Loaded
+from synapse.hom.reading import Loaded
 from synapse.hom.vault import Vault
 from synapse.scene.diff import Feed
 from synapse.scene.edits import Edit
 from synapse.scene.graph import Before
 from synapse.scene.host import Saved
-from synapse.scene.nodes import Item, Node, Timeline, is_within, parent_of
+from synapse.scene.nodes import Item, Node, Timeline, parent_of
 from synapse.scene.types import NodeType, Templates
 
 T = TypeVar("T")
@@ -32,7 +33,10 @@ ARTIST = "artist"
 _RECHECKED = 16
 """The first nodes that a visit asks for are read afresh, in case Houdini changed one without an event."""
 _TRIES = 3
+_MISSES_BEFORE_READING_AHEAD = 8
 _IDLE_SLICE = 0.01
+_LONGEST_READ = LONGEST_WAIT / 2
+"""A bulk edit plans in this time, and then still has its own visit to make."""
 
 
 class _Moved(BaseException):
@@ -42,6 +46,7 @@ class _Moved(BaseException):
 class _Reader(threading.local):
     mirror: Mirror | None = None
     epoch = 0
+    misses = 0
     deadline = 0.0
 
 
@@ -58,6 +63,7 @@ class View:
         self._timeline: Timeline | None = None
         self._selection: tuple[str, ...] = ()
         self._reader = _Reader()
+        self._written_paths: dict[int, str] = {}
         self._inside = False
         self._rechecked: set[str] | None = None
         self._idling = False
@@ -128,13 +134,11 @@ class View:
     def may_refer_to(self, path: str) -> Iterable[str]:
         def find() -> set[str]:
             # Reading every parm of a large scene would freeze Houdini, which keeps its own index of this.
-            live, name = reading.op_node(path), path.rpartition("/")[2]
-            return {each.path() for each in (live.dependents(include_children=True) if live else ())} | {
-                node.path
-                for node in self.mirror.nodes.values()
-                if is_within(node.path, path)
-                or (isinstance(node.parms, LiveParms) and node.parms.loaded and node.parms.may_contain(name))
-            }
+            live, name, mirror = reading.op_node(path), path.rpartition("/")[2], self.mirror
+            uids = [uid for uid, text in self._written_paths.items() if name in text]
+            uids += mirror.family(mirror.uids[path]) if path in mirror.uids else ()
+            found = {each.path() for each in (live.dependents(include_children=True) if live else ())}
+            return found | {mirror.nodes[uid].path for uid in uids if uid in mirror.nodes}
 
         return self.on_main(find)
 
@@ -180,6 +184,7 @@ class View:
         """Another scene is open."""
         self.mirror.close()
         self.mirror = Mirror(self._read_parms)
+        self._written_paths = {}
         self.types.forget()
         self.vault.clear()
         self.feed.restart()
@@ -236,7 +241,7 @@ class View:
             return (self.mirror, self.mirror.epoch) if self.mirror.index(self.main.slice_end) else None
 
         reader = self._reader
-        reader.deadline = time.monotonic() + LONGEST_WAIT - 5
+        reader.deadline, reader.misses = time.monotonic() + _LONGEST_READ, 0
         try:
             for _ in range(_TRIES):
                 while not (state := self.visit(one_slice)):
@@ -259,7 +264,7 @@ class View:
     def _time_left(self) -> float | None:
         if not self._reader.deadline:
             return None
-        if (left := self._reader.deadline - time.monotonic()) <= 0:
+        if (left := self._reader.deadline - time.monotonic()) <= 1:
             raise Refusal(
                 "This scene takes long to read.", hint="Ask again: what was read is kept.", code="busy"
             )
@@ -275,12 +280,26 @@ class View:
         return value
 
     def _read_parms(self, uid: int) -> Loaded:
-        def read() -> Loaded:
-            live = reading.by_uid(uid)
-            return parms.read_all(live, self.templates(live)) if live else ({}, {})
+        if not self.main.here:
+            self._reader.misses += 1
+            ahead = self._reader.misses > _MISSES_BEFORE_READING_AHEAD
+            return self.on_main(lambda: self._read_parms_ahead(uid) if ahead else self._read_parms(uid))
+        live = reading.by_uid(uid)
+        values, spare = parms.read_all(live, self.templates(live)) if live else ({}, {})
+        texts = (text for parm in values.values() for value in parm for text in value.texts())
+        if written := " ".join(text for text in texts if "/" in text):
+            self._written_paths[uid] = written
+        return values, spare
 
-        # Not a visit of its own on the main thread, where the mirror asks in the middle of a refresh.
-        return read() if self.main.here else self.on_main(read)
+    def _read_parms_ahead(self, uid: int) -> Loaded:
+        """A search goes through each network in order, and a visit for every node would take minutes."""
+        mirror, wanted = self.mirror, self._read_parms(uid)
+        parent = mirror.uids.get(mirror.nodes[uid].parent, -1) if uid in mirror.nodes else -1
+        for sibling in islice(dropwhile(lambda each: each != uid, mirror.below.get(parent, ())), 1, None):
+            if time.monotonic() > self.main.slice_end:
+                break
+            len(mirror.nodes[sibling].parms)
+        return wanted
 
 
 def _post(drain: Callable[[], None]) -> None:

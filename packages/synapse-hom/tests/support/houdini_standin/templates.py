@@ -118,6 +118,9 @@ class ToggleParmTemplate(_Drivable):
         super().__init__(name, label, tags)
         self._set_default(default_value)
 
+    def defaultExpression(self):
+        return "on" if self._default else "off"
+
 
 @getters(menuUseToken="_by_token")
 class MenuParmTemplate(_Drivable, _HasMenu):

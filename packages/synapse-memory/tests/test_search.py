@@ -135,7 +135,8 @@ def test_meaning_finds_what_words_cannot(memory, model, synapse_home):
     memory.forget("horse")
     assert "horse" not in ids(memory.search("injured horse"))
     memory.compact()
-    assert not list(Path(synapse_home, "memory-vectors").rglob("*.jsonl"))
+    kept = [pytest.importorskip("numpy").load(path) for path in Path(synapse_home).rglob("*.npy")]
+    assert sum(map(len, kept)) == len(NOTES) - 1
     assert ids(memory.search("rocky gorge"))[0] == "canyon"
 
 

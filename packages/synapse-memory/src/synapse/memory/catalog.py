@@ -92,19 +92,17 @@ class Catalog:
         found = self.find(id)
         return found[0].memory(found[1]) if found else None
 
-    def is_current(self, shelf: Shelf, row: int, as_of: float = math.inf) -> bool:
-        id = shelf.table.ids[row]
-        if len(self.shelves) == 1 and id not in shelf.table.revised:
-            return shelf.records[row] is not None and shelf.kind(row).tier in shelf.tiers
-        return self.find(id, as_of) == (shelf, row)
-
     def shows(self, shelf: Shelf, row: int, only: Filter) -> bool:
-        return (
-            only.since <= shelf.table.created[row] <= only.until
-            and only.takes_kind(shelf.kind(row))
-            and self.is_current(shelf, row, only.as_of)
-            and (not (only.tags or only.node) or only.takes_memory(shelf.memory(row)))
-        )
+        """Whether the row is its memory's current version, and the filter takes it."""
+        table = shelf.table
+        id, kind = table.ids[row], table.kinds[table.kind_numbers[row]]
+        if not (only.since <= table.created[row] <= only.until and only.takes_kind(kind)):
+            return False
+        if len(self.shelves) == 1 and id not in table.revised:
+            current = shelf.records[row] is not None and kind.tier in shelf.tiers
+        else:
+            current = self.find(id, only.as_of) == (shelf, row)
+        return current and (not (only.tags or only.node) or only.takes_memory(shelf.memory(row)))
 
     def successor(self, id: str, as_of: float = math.inf) -> Row | None:
         """The newest memory that says it supersedes this one."""

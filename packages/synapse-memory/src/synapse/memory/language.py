@@ -47,7 +47,7 @@ Span = tuple[float, float]
 
 
 @cache
-def analyzer() -> TextAnalyzer:
+def _analyzer() -> TextAnalyzer:
     builder = TextAnalyzerBuilder(Tokenizer.regex(_WORD))
     for step in (Filter.remove_long(60), Filter.lowercase(), Filter.ascii_fold()):
         builder = builder.filter(step)
@@ -55,7 +55,7 @@ def analyzer() -> TextAnalyzer:
 
 
 def stems(text: str) -> list[str]:
-    return analyzer().analyze(text)
+    return _analyzer().analyze(text)
 
 
 def marks(text: str) -> list[str]:

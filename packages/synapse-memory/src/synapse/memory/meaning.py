@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 import threading
 import time
@@ -13,7 +14,6 @@ from typing import TYPE_CHECKING
 
 from xxhash import xxh3_64_hexdigest
 
-from synapse.core.log import DurableLog
 from synapse.core.places import user_home
 from synapse.memory.model import BATCH, Embedder, Model, NoModel, current_model, embedder
 from synapse.memory.shelf import Shelf
@@ -89,19 +89,22 @@ class Meaning:
 
     def erase(self, shelves: Sequence[Shelf]) -> None:
         """Drop this user's vectors of what has been forgotten."""
+        if any(shelf.forgotten and _cache_of(shelf).exists() for shelf in shelves):
+            self.model(look_again=True)
         self.close()
         for shelf in shelves:
-            wanted = {
-                digest for digest, record in zip(shelf.table.digests, shelf.records, strict=True) if record
-            }
-            for folder in _cache_of(shelf).glob("*"):
-                DurableLog(folder).compact(lambda batch: wanted.issuperset(batch["digests"]))  # noqa: B023
+            in_use = self._model.key if self._model else None
+            for folder in _cache_of(shelf).glob("*") if shelf.forgotten else ():
+                if folder.name == in_use:
+                    self.vectors_of(shelf)  # Loading them erases those that no row has any more.
+                else:
+                    shutil.rmtree(folder, ignore_errors=True)
 
     def close(self) -> None:
         with self._lock:
             opened, self._vectors = self._vectors, {}
             for vectors in opened.values():
-                vectors.close()
+                vectors.save()
 
     def _embedder(self) -> Embedder:
         if self._model is None:

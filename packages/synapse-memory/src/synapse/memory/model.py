@@ -5,10 +5,12 @@ from __future__ import annotations
 import atexit
 import base64
 import contextlib
+import math
 import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -123,6 +125,7 @@ class Embedder:
         self._model = model
         self._lock = threading.Lock()
         self._child: subprocess.Popen[bytes] | None = None
+        self._deadline = math.inf
         atexit.register(self._stop, os.getpid())
 
     def start(self) -> subprocess.Popen[bytes]:
@@ -142,22 +145,27 @@ class Embedder:
                 )
             except OSError as error:
                 raise self._failed(str(error)) from error
+            threading.Thread(target=self._watch, args=(self._child,), daemon=True).start()
         return self._child
+
+    def _watch(self, child: subprocess.Popen[bytes]) -> None:
+        while self._child is child:
+            time.sleep(2)
+            if time.monotonic() > self._deadline:
+                child.kill()
 
     def embed(self, texts: Sequence[str]) -> bytes:
         with self._lock:
             child, answer = self.start(), b""
             assert child.stdin and child.stdout
-            watchdog = threading.Timer(_ANSWER_SECONDS, child.kill)
-            watchdog.daemon = True
-            watchdog.start()
+            self._deadline = time.monotonic() + _ANSWER_SECONDS
             try:
                 with contextlib.suppress(OSError):
                     child.stdin.write(orjson.dumps([text[:2000] for text in texts]) + b"\n")
                     child.stdin.flush()
                 answer = child.stdout.readline()
             finally:
-                watchdog.cancel()
+                self._deadline = math.inf
                 if failed := answer[:1] == b"!" or answer[-1:] != b"\n":
                     self._stop(os.getpid())
             if failed:

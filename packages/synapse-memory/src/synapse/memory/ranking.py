@@ -5,13 +5,13 @@ from __future__ import annotations
 import heapq
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
-from operator import itemgetter
+from operator import itemgetter, ne
 
 from synapse.memory import words
 from synapse.memory.catalog import Catalog, Filter, Row, created
 from synapse.memory.models import SearchResult
 from synapse.memory.question import Question
-from synapse.memory.shelf import Shelf
+from synapse.memory.shelf import Shelf, Table
 
 Scores = dict[int, float]
 Similarity = Callable[[Shelf, Iterable[int], int], Scores]
@@ -26,7 +26,6 @@ ALONE = 0.24
 """The cosine at which a memory is found with no word in common."""
 IN_DIALOGUE = (0.4, 0.3, 0.2, 0.15, 0.1, 0.08)
 """What a turn lends to those one, two and more places away, where people take turns."""
-IN_NOTES = (0.05,)
 LENDERS = 40
 BY_AUTHOR, ON_DATE, PINNED, REPLACED = 0.3, 0.8, 0.1, 0.6
 NEWER, NEWER_IF_ASKED = 0.06, 0.25
@@ -103,25 +102,26 @@ def _add_meaning(
 
 def _with_neighbours(shelf: Shelf, own: Scores) -> Scores:
     """An answer in a conversation often lacks the words of its question, which the turns around it have."""
-    scores, reach = dict(own), len(IN_DIALOGUE)
+    scores, table = dict(own), shelf.table
     for row, score in heapq.nlargest(LENDERS, own.items(), key=_SCORE):
-        if not (session := shelf.table.sessions.get(shelf.kind(row).session)):
+        if not (session := table.sessions.get(shelf.kind(row).session)):
             continue
-        at = bisect_left(session, shelf.first[shelf.table.ids[row]])
-        before, after = session[max(0, at - reach) : at][::-1], session[at + 1 : at + 1 + reach]
-        dialogue = _take_turns(shelf, [*before[1::-1], row, *after[:2]])
-        for side in (before, after):
-            for near, share in zip(side, IN_DIALOGUE if dialogue else IN_NOTES, strict=False):
-                if dialogue or near in own:
-                    scores[near] = scores.get(near, 0.0) + share * score
+        at = bisect_left(session, shelf.first[table.ids[row]])
+        if not _take_turns(table, session[max(0, at - 2) : at + 3]):
+            continue
+        for distance, share in enumerate(IN_DIALOGUE, 1):
+            for near in (at - distance, at + distance):
+                if 0 <= near < len(session):
+                    scores[session[near]] = scores.get(session[near], 0.0) + share * score
     return scores
 
 
-def _take_turns(shelf: Shelf, rows: list[int]) -> bool:
-    """Whether someone speaks, is answered, and speaks again, or several speak within moments."""
-    authors = [shelf.kind(row).author for row in rows]
-    changes = sum(one != other for one, other in zip(authors, authors[1:], strict=False))  # noqa: RUF007
-    return changes >= 2 and abs(shelf.table.created[rows[-1]] - shelf.table.created[rows[0]]) <= 600
+def _take_turns(table: Table, rows: list[int]) -> bool:
+    """Whether people answer one another within moments. One person's notes in a row are seldom related."""
+    if len(rows) < 2 or abs(table.created[rows[-1]] - table.created[rows[0]]) > 900:
+        return False
+    authors = [table.kinds[table.kind_numbers[row]].author for row in rows]
+    return sum(map(ne, authors, authors[1:])) >= min(2, len(rows) - 1)
 
 
 def _prefer_newer(leaders: dict[Row, float], bonus: float) -> None:

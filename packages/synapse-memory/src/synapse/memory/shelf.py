@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -60,19 +61,19 @@ class Shelf:
         self.table, self.records = Table(), list[Record | bytes | None]()
         self.forgotten: set[str] = set()
         self.first: dict[str, int] = {}
-        self._word_files: dict[str, bytes] = {}
+        self._saved = snapshot.Snapshot()
         self._words: WordIndex | None = None
         self._unread: list[Record] = []
         position = None
         if saved := snapshot.load(folder):
-            position, self.forgotten = saved.head["position"], set(saved.head["forgotten"])
-            self.table = Table(**saved.head["table"])
-            self.table.kinds = [Kind(*each) for each in self.table.kinds]
-            self.records += [each or None for each in saved.rows]
-            self.first = dict(zip(reversed(self.table.ids), range(len(saved.rows) - 1, -1, -1), strict=True))
-            self._word_files = saved.word_files
+            head, self._saved = orjson.loads(saved[0]), saved[1]
+            position, self.forgotten = head["position"], set(head["forgotten"])
+            self.table = table = Table(**head["table"])
+            table.kinds = list(map(Kind._make, table.kinds))
+            self.records += [each or None for each in self._saved.take_lines("rows")]
+            self.first = dict(zip(reversed(table.ids), range(len(self.records) - 1, -1, -1), strict=True))
         self._saved_rows = len(self.records)
-        self._kind_numbers = {tuple(kind): number for number, kind in enumerate(self.table.kinds)}
+        self._kind_numbers = dict[tuple[Any, ...], int](zip(self.table.kinds, count(), strict=False))
         self.authors = {kind.author for kind in self.table.kinds}
         self._log = DurableLog(folder, position=position)
 
@@ -113,8 +114,7 @@ class Shelf:
         from synapse.memory.words import WordIndex
 
         if self._words is None:
-            self._words = WordIndex(self._word_files, self._saved_rows)
-            self._word_files = {}
+            self._words = WordIndex(self._saved, self._saved_rows)
         if self._words.size < len(self.records):
             self._words.extend(self._rows_from(self._words.size), len(self.records))
         return self._words
@@ -126,13 +126,14 @@ class Shelf:
             snapshot.discard(self.folder)
         if len(self.records) - (0 if afresh else self._saved_rows) < SNAPSHOT_AFTER_ROWS:
             return
-        from synapse.memory.words import index_files
+        from synapse.memory.words import snapshot_parts
 
         known = len(self.forgotten)
         head = {"position": self._log.position(), "forgotten": list(self.forgotten), "table": self._kept()}
         rows = (orjson.dumps(each) if isinstance(each, dict) else each or b"" for each in self.records)
-        snapshot.save(self.folder, head, rows, {} if encrypted else index_files(self._rows_from(0)))
-        self._saved_rows, self._word_files = len(self.records), {}
+        words = snapshot_parts(self._rows_from(0), encrypted=encrypted)
+        snapshot.save(self.folder, orjson.dumps(head), snapshot.line_parts("rows", rows), words)
+        self._saved_rows, self._saved = len(self.records), snapshot.Snapshot()
         self.refresh()
         if len(self.forgotten) > known:  # Someone may have just erased what this snapshot still holds.
             snapshot.discard(self.folder)

@@ -1,109 +1,111 @@
-"""A shelf's vectors. They are a cache: kept per user, encrypted like any log, and made again if lost."""
+"""A shelf's vectors, a byte for each component, and finding those closest to a question."""
 
 from __future__ import annotations
 
-import base64
-import contextlib
-import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from synapse.core.errors import SynapseError
-from synapse.core.log import DurableLog
+from synapse.memory import vector_files
 from synapse.memory.shelf import Shelf
+from synapse.memory.vector_files import Block
 
 Floats = NDArray[np.float32]
 _SCALE = 300.0  # A unit vector's components seldom pass 0.4, so this fills a byte.
 _SILENCE = xxh3_64_intdigest(b"")
-_SHORTLIST, _CHUNK = 3000, 4096
+_SHORTLIST = 1500
 
 
 class Vectors:
     def __init__(self, shelf: Shelf, folder: Path) -> None:
-        self._shelf, self._log = shelf, DurableLog(folder)
+        self._shelf, self._folder = shelf, folder
         self._matrix: NDArray[np.int8] = np.zeros((0, 0), np.int8)
         self._signs: NDArray[np.uint64] = np.zeros((0, 0), np.uint64)
-        self._present: NDArray[np.bool_] = np.zeros(0, np.bool_)
-        self._seen = 0
+        self._unsaved: list[Block] = []
+        self._seen = len(shelf.records)
         self.missing: dict[int, list[int]] = {}
         """The rows that have no vector yet, by the digest of their text."""
-        self.take_new_rows()
-        self._load()
+        self._note_missing(self._load())
 
     def take_new_rows(self) -> None:
-        digests, records = self._shelf.table.digests, self._shelf.records
-        for row in range(self._seen, len(digests)):
-            if records[row] and digests[row] != _SILENCE:
-                self.missing.setdefault(digests[row], []).append(row)
-        self._seen = len(digests)
+        new, self._seen = range(self._seen, len(self._shelf.records)), len(self._shelf.records)
+        self._note_missing(new)
 
-    def add(self, digests: Sequence[int], vectors: Floats) -> None:
+    def add(self, digests: list[int], vectors: Floats) -> None:
         packed = np.clip(np.rint(vectors * _SCALE), -127, 127).astype(np.int8)
-        self._place(digests, packed)
-        with contextlib.suppress(SynapseError):  # A full disk costs the next process some time, no more.
-            self._log.append(
-                {"digests": list(digests), "vectors": base64.b64encode(packed.tobytes()).decode()}
-            )
+        pairs = [(row, at) for at, digest in enumerate(digests) for row in self.missing.pop(digest, ())]
+        self._place(np.array([row for row, _ in pairs], np.intp), packed[[at for _, at in pairs]])
+        self._unsaved.append(vector_files.block_of(digests, packed))
+        if not self.missing or sum(map(len, self._unsaved)) >= vector_files.BLOCK_ROWS:
+            self.save()
+
+    def save(self) -> None:
+        blocks, self._unsaved = self._unsaved, []
+        if blocks:
+            vector_files.write(self._folder, np.concatenate(blocks))
 
     def cosines(self, question: Floats, rows: Iterable[int], more: int) -> dict[int, float]:
-        if not self._present.any():
+        if not len(self._matrix):
             return {}
-        given = np.fromiter((row for row in rows if row < len(self._present)), np.int64)
+        given = np.array([row for row in rows if row < len(self._matrix)], np.intp)
         pool = np.concatenate([given, self._shortlist(question)])
-        scores = np.concatenate(
-            [
-                self._matrix[pool[at : at + _CHUNK]].astype(np.float32) @ question
-                for at in range(0, len(pool), _CHUNK)
-            ]
-        )
+        # Not `@`, which wakes a thread on every core for a millisecond's work.
+        scores = np.einsum("ij,j->i", self._matrix[pool], question, dtype=np.float32)
         closest = len(given) + np.argsort(-scores[len(given) :])[:more]
         taken = np.concatenate([np.arange(len(given)), closest])
         return dict(zip(pool[taken].tolist(), (scores[taken] / _SCALE).tolist(), strict=True))
 
-    def close(self) -> None:
-        self._log.close()
-
     def _shortlist(self, question: Floats) -> NDArray[np.intp]:
         """The rows whose signs agree most with the question's. Older numpy cannot count bits, so takes all."""
-        size = min(self._seen, len(self._present))
-        if size <= _SHORTLIST or not hasattr(np, "bitwise_count"):
+        size = min(self._seen, len(self._matrix))
+        if size <= 2 * _SHORTLIST or not hasattr(np, "bitwise_count"):
             return np.arange(size)
         distance = np.zeros(size, np.uint16)
         for column, bits in zip(self._signs, _signs(question[None])[0], strict=True):
             distance += np.bitwise_count(column[:size] ^ bits)
-        return np.argpartition(distance, _SHORTLIST)[:_SHORTLIST]
+        farthest = int(np.searchsorted(np.bincount(distance).cumsum(), _SHORTLIST))
+        tied = np.flatnonzero(distance == farthest)[-_SHORTLIST:]
+        return np.concatenate([np.flatnonzero(distance < farthest), tied])
 
-    def _load(self) -> None:
-        try:
-            batches = self._log.read()
-        except SynapseError:
-            shutil.rmtree(self._log.folder, ignore_errors=True)
-            return
-        while batches:
-            batch = batches.pop()
-            packed = np.frombuffer(base64.b64decode(batch["vectors"]), np.int8)
-            self._place(batch["digests"], packed.reshape(len(batch["digests"]), -1))
+    def _note_missing(self, rows: Iterable[int]) -> None:
+        digests, records = self._shelf.table.digests, self._shelf.records
+        for row in rows:
+            if records[row] and digests[row] != _SILENCE:
+                self.missing.setdefault(digests[row], []).append(row)
 
-    def _place(self, digests: Sequence[int], packed: NDArray[np.int8]) -> None:
-        pairs = [(row, at) for at, digest in enumerate(digests) for row in self.missing.pop(digest, ())]
-        if not pairs:
+    def _load(self) -> list[int]:
+        """Take in what is on the disk, and return the rows that it lacks."""
+        live = np.flatnonzero(np.fromiter(map(bool, self._shelf.records), np.bool_))
+        digests, twin = np.unique(np.array(self._shelf.table.digests, np.uint64)[live], return_inverse=True)
+        holder, found = np.zeros(len(digests), np.intp), np.zeros(len(digests), np.bool_)
+        holder[twin] = live  # Of the rows with one text, one is filled first and the rest copy it.
+
+        def wanted(some: NDArray[np.uint64]) -> NDArray[np.bool_]:
+            return np.searchsorted(digests, some) < np.searchsorted(digests, some, "right")
+
+        for block in vector_files.read(self._folder, wanted):
+            at = np.searchsorted(digests, block["digest"])
+            found[at] = True
+            self._place(holder[at], block["vector"])
+        copies = found[twin] & (holder[twin] != live)
+        self._place(live[copies], self._matrix[holder[twin][copies]])
+        return list(map(int, live[~found[twin]]))
+
+    def _place(self, rows: NDArray[np.intp], packed: NDArray[np.int8]) -> None:
+        if not len(rows):
             return
-        rows, sources = np.array(pairs).T
-        signs = _signs(packed[sources])
-        if (have := len(self._present)) < self._seen:
+        signs = _signs(packed)
+        if (have := len(self._matrix)) < self._seen:
             room = self._seen + self._seen // 8 + 64
-            matrix, bits = (
-                np.zeros((room, packed.shape[1]), np.int8),
-                np.zeros((signs.shape[1], room), np.uint64),
-            )
+            matrix = np.zeros((room, packed.shape[1]), np.int8)
+            bits = np.zeros((signs.shape[1], room), np.uint64)
             if have:
                 matrix[:have], bits[:, :have] = self._matrix, self._signs
-            self._matrix, self._signs, self._present = matrix, bits, np.pad(self._present, (0, room - have))
-        self._matrix[rows], self._signs[:, rows], self._present[rows] = packed[sources], signs.T, True
+            self._matrix, self._signs = matrix, bits
+        self._matrix[rows], self._signs[:, rows] = packed, signs.T
 
 
 def _signs(vectors: Floats | NDArray[np.int8]) -> NDArray[np.uint64]:

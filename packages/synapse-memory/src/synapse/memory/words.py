@@ -6,17 +6,18 @@ import math
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import orjson
 from tantivy import FieldType, Index, Occur, Query, Schema, SchemaBuilder, Searcher
 
-from synapse.memory.language import Span, analyzer, marks
+from synapse.memory.language import Span, marks, stems
 from synapse.memory.models import nodes_named
 from synapse.memory.records import Record
+from synapse.memory.snapshot import Parts, Snapshot, line_parts
 
 if TYPE_CHECKING:
     from synapse.memory.catalog import Filter
@@ -34,7 +35,7 @@ class Term(NamedTuple):
 @cache
 def _schema() -> Schema:
     builder = SchemaBuilder()
-    builder.add_text_field("text", tokenizer_name="notes", index_option="freq")
+    builder.add_text_field("text", tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("marks", tokenizer_name="raw", index_option="freq")
     builder.add_text_field("facets", tokenizer_name="raw", index_option="basic")
     builder.add_integer_field("row", fast=True)
@@ -45,12 +46,11 @@ def _schema() -> Schema:
 def _new_index(folder: str | None = None) -> Index:
     index = Index(_schema(), folder)
     index.config_reader("manual")
-    index.register_tokenizer("notes", analyzer())
     return index
 
 
-def _fill(index: Index, rows: Rows) -> None:
-    writer = index.writer(heap_size=60_000_000, num_threads=1)
+def _documents(rows: Rows) -> Iterator[bytes]:
+    stemmed = lru_cache(1 << 17)(lambda word: " ".join(stems(word)))  # Stemming is most of the work.
     for row, created, record in rows:
         get, text = record.get, record["content"]
         tags, paths, values = get("tags", ()), get("node_paths", ()), get("values", ())
@@ -62,16 +62,33 @@ def _fill(index: Index, rows: Rows) -> None:
                     facets.append(f"node:{node}")
                     node = node.rpartition("/")[0]
             text = " ".join((text, *tags, *paths, *(f"{value[0]} {value[1]}" for value in values)))
-        document = {"text": text, "marks": marks(text), "facets": facets, "row": row, "time": int(created)}
-        writer.add_json(orjson.dumps(document).decode())
+        terms = " ".join(map(stemmed, text.split()))
+        yield orjson.dumps(
+            {"text": terms, "marks": marks(text), "facets": facets, "row": row, "time": int(created)}
+        )
+
+
+def _fill(index: Index, documents: Iterable[bytes]) -> Searcher:
+    writer = index.writer(heap_size=60_000_000, num_threads=1)
+    for document in documents:
+        writer.add_json(document.decode())
     writer.commit()
     writer.wait_merging_threads()
+    index.reload()
+    return index.searcher()
 
 
-def index_files(rows: Rows) -> dict[str, bytes]:
-    with tempfile.TemporaryDirectory(prefix="synapse-words-") as folder:
-        _fill(_new_index(folder), rows)
-        return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.suffix != ".lock"}
+def snapshot_parts(rows: Rows, *, encrypted: bool) -> Parts:
+    """The index's files. It can be opened only from a folder, so an encrypted store saves its input instead."""
+    if encrypted:
+        return line_parts("documents", _documents(rows))
+    with tempfile.TemporaryDirectory(prefix="synapse-words-", ignore_cleanup_errors=True) as folder:
+        _fill(_new_index(folder), _documents(rows))
+        return [
+            (f"index/{path.name}", path.read_bytes())
+            for path in Path(folder).iterdir()
+            if path.suffix != ".lock"
+        ]
 
 
 def rarity(count: int, total: int) -> float:
@@ -80,11 +97,10 @@ def rarity(count: int, total: int) -> float:
 
 
 class WordIndex:
-    def __init__(self, files: Mapping[str, bytes], rows: int) -> None:
-        self.size = 0
+    def __init__(self, saved: Snapshot, rows: int) -> None:
         self._saved: list[Searcher] = []
         self._recent = _new_index()
-        if files:
+        if files := dict(saved.take("index")):
             # A local copy, since a mapped file that someone replaces on a network folder kills the process.
             folder = tempfile.mkdtemp(prefix="synapse-words-")
             weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)  # Windows keeps it until then.
@@ -92,15 +108,15 @@ class WordIndex:
                 for name, content in files.items():
                     Path(folder, name).write_bytes(content)
                 if Index.is_compatible(folder):
-                    self._saved, self.size = [_new_index(folder).searcher()], rows
+                    self._saved = [_new_index(folder).searcher()]
             finally:
                 shutil.rmtree(folder, ignore_errors=True)
-        self.parts = self._saved
+        elif saved.parts:
+            self._saved = [_fill(_new_index(), saved.take_lines("documents"))]
+        self.parts, self.size = self._saved, rows if self._saved else 0
 
     def extend(self, rows: Rows, size: int) -> None:
-        _fill(self._recent, rows)
-        self._recent.reload()
-        self.size, self.parts = size, [*self._saved, self._recent.searcher()]
+        self.parts, self.size = [*self._saved, _fill(self._recent, _documents(rows))], size
 
 
 def count(part: Searcher, term: Term) -> int:

@@ -36,7 +36,7 @@ with serve(echo, "127.0.0.1", 0, compression=None) as server:
     server.serve_forever()
 """
 SYNAPSE = "import sys; from synapse.core.cli import main; sys.exit(main())"
-ROUNDS, CALLS = 120, 30
+ROUNDS, CALLS = 100, 7
 CLIENTS, SOAK_CALLS = 16, 100_000
 
 
@@ -125,7 +125,7 @@ async def through_mcp(folder):
         for name, transport in (("stdio", stdio), ("HTTP", http)):
             async with Client(transport) as client:
                 times = []
-                for _ in range(300):
+                for _ in range(150):
                     start = time.perf_counter()
                     result = await client.call_tool("houdini_set_parm", {**parm, "value": next(values)})
                     times.append(time.perf_counter() - start)

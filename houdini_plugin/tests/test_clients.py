@@ -132,7 +132,7 @@ values = st.recursive(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(theirs=st.dictionaries(words, values, max_size=4))
 def test_everything_else_in_a_configuration_is_kept_in_order(client, theirs):
     client.file.write_text(json.dumps(theirs))

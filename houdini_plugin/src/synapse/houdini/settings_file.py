@@ -72,7 +72,7 @@ def update(path: Path, change: Callable[[Settings], None], *, dry_run: bool = Fa
         path.parent.mkdir(parents=True, exist_ok=True)
         if before.strip():
             _back_up(path, before)
-        with drafted(path, after, 0o666 if mode is None else 0o600) as draft:
+        with drafted(path, after, 0o600) as draft:
             if mode is not None:
                 draft.chmod(mode)
             if _bytes(path) == before:  # A running Claude Code rewrites its file all the time.

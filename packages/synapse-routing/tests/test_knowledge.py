@@ -71,6 +71,7 @@ def lookup(session, query):
         ("what does the attribute promote sop do", "another class"),
         ("how to delete a node in python", "destroy()"),
         ("how do i set up three point lighting", "45 degrees"),
+        ("what is a point", "Points have positions"),
         ("what's a primvar", "primvars:"),
     ],
 )
@@ -223,3 +224,14 @@ def test_an_installed_asset_is_found_by_its_help(tmp_path, monkeypatch):
         with Session.over(HoudiniHost()) as session:
             assert "Grows moss" in lookup(session, "which node grows on damp faces?").text
             assert lookup(session, "moss sop").data["node"]["type"] == "studio::moss::1.0"
+
+
+def test_identify_shows_what_houdini_reports(tmp_path, monkeypatch):
+    standin = pytest.importorskip("houdini_standin")
+    monkeypatch.chdir(tmp_path)
+    with standin.running(ui=True, undo=True) as hou:
+        from synapse.hom.host import HoudiniHost
+
+        hou.node("/obj").createNode("geo").createNode("box")._errors = ("No such file",)
+        with Session.over(HoudiniHost()) as session:
+            assert 'Error: "No such file"' in TieredRouter(session, tiers=()).route("identify box1").text

@@ -36,9 +36,11 @@ class Bubble:
         changed = listed(
             (f"{bare(name)} {value}" for name, value in self.changed.items()), _PARMS_SHOWN, ", "
         )
-        unknown = f"{self.defaults_unknown} parms have no known default" if self.defaults_unknown else ""
+        unknown = f"Parms with no known default: {self.defaults_unknown}" if self.defaults_unknown else ""
         return [
-            quoted(self.does, 240) if self.does else "No help here describes this type.",
+            quoted(self.does, 240)
+            if self.does
+            else f"No help here describes {quoted(self.label or self.type)}.",
             *(["Bypassed."] if self.bypassed else []),
             *(["Its type is deprecated."] if self.deprecated else []),
             *(f"Error: {quoted(each, 200)}" for each in self.errors[:2]),

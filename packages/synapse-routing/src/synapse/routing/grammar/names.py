@@ -18,7 +18,8 @@ FUNCTION_WORDS = frozenset(
 _NOT_NAMES = FUNCTION_WORDS | frozenset(
     """node nodes scene shot file network selection selected viewport farm houdini render animation history
     better nicer shorter longer clearer sensible proper properly lowercase uppercase caps camelcase snake_case
-    match default original old new random unused empty broken rest""".split()
+    match default original old new random unused empty broken rest attribute attrib group layer prim parm
+    project job approval safety convention accordingly two three half""".split()
 )
 NODE_KINDS = "node|sop|lop|rop|top|cop|vop|dop|chop"
 SELECTED = (

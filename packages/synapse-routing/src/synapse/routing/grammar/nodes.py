@@ -17,7 +17,7 @@ _ORDINALS = {
     for index, words in enumerate(("first 1st", "second 2nd", "third 3rd", "fourth 4th", "fifth 5th"))
     for word in words.split()
 }
-_ALSO_STUFF = frozenset({"light", "geo", "line", "file", "font", "scatter", "alembic", "vdb", "mountain"})
+_ALSO_STUFF = frozenset({"light", "geo", "line", "scatter", "alembic", "vdb", "mountain"})
 _ADJECTIVES = frozenset(
     "new cool nice good random simple basic quick suitable different second single".split()
 )
@@ -105,10 +105,10 @@ def _rename(said: Said, sentence: Sentence, *, plain: bool = True) -> Intent | N
     return Intent("rename_node", {"node": node, "name": name})
 
 
-def _connect(said: Said, sentence: Sentence) -> Intent | None:
+def _connect(said: Said, sentence: Sentence, *, plain: bool = True) -> Intent | None:
     parts = said.groupdict()
     ends = (parts["source"], parts["target"])
-    source, target = (names.node(end, sentence, plain=True) for end in ends)
+    source, target = (names.node(end, sentence, plain=plain) for end in ends)
     if not source or not target or source == target or not any(names.node(end, sentence) for end in ends):
         return None
     stated = parts.get("ordinal") or parts.get("index")
@@ -205,7 +205,9 @@ RULES = [
         f"{_WIRE} {_FROM} <node:target> ['s|,|on|at] input <word:index>",
         f"{_WIRE} {_FROM} <node:target> ['s|,|on|at|as] [the|its] <word:ordinal> input",
         "(make|set|use) <node:source> [as] the [<word:ordinal>] input (of|to|for) <node:target>",
-        "<node:source> (->|=>|into) <node:target> [[,] input <word:index>]",
+    ),
+    *rules(
+        partial(_connect, plain=False), "<node:source> (->|=>|into) <node:target> [[,] input <word:index>]"
     ),
     *_flag_rules("bypass", _BYPASS),
     *rules(partial(_flag, "bypass", True), "bypass <node>", "(set|put) <node> (to|on) (bypass|bypassed)"),

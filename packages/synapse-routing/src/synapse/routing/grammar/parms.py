@@ -16,7 +16,8 @@ Value = bool | int | float | str | list[int | float] | list[int]
 _NOT_PARMS = (names.FUNCTION_WORDS - {"up"}) | frozenset(
     """key keys keyframe keyframes expression expressions animation comment parent flag flags bypass display
     visibility parm parms value parameter parameters settings values wrong going happening upstream downstream errors
-    error warnings status deal current node nodes docs help notes contents children""".split()
+    error warnings status deal current node nodes docs help notes contents children
+    equal equals close closer nearer similar parallel proportional relative according compared opposite""".split()
 )
 _NUMERIC = re.compile(
     r"[trsp][xyz]?|res[xy]|input"
@@ -25,7 +26,7 @@ _NUMERIC = re.compile(
     r"|amount|amplitude|frequency|roughness|resolution|fstop|aperture|distance|temperature|colou?r|iterations)[xyz]?"
 )
 _WORDY = re.compile(
-    r".*(?:group|name|attrib|attribute|class|type|mode|method|engine|denoiser|operation|kind|text)\d*"
+    r".*(?:group|name|attrib|attribute|class|type|mode|method|engine|denoiser|operation|kind|text|variant|prefix|suffix|label)\d*"
 )
 _MENU_WORDS = frozenset(
     """oidn optix xpu cpu poly polygon polygons polysoup mesh nurbs bezier point points prim prims primitive
@@ -35,7 +36,7 @@ _MENU_WORDS = frozenset(
 _VAGUE = names.FUNCTION_WORDS | frozenset(
     """default defaults random double half triple max maximum min minimum higher lower bigger smaller larger high low
     better best faster fastest slower right correct usual normal standard match matching different original empty
-    blank new old nicer sensible appropriate""".split()
+    blank new old nicer sensible appropriate selected selection current latest""".split()
 )
 _TOGGLES = dict.fromkeys(("on", "true", "yes", "enabled"), True) | dict.fromkeys(
     ("off", "false", "no", "disabled"), False
@@ -83,7 +84,7 @@ def value_of(said: str, parm: str, sentence: Sentence) -> Value | None:
         if is_file(said) and QUOTE not in said:
             return said
         if _IDENTIFIER.fullmatch(said) and lower not in _VAGUE and amounts.number(said) is None:
-            known = lower in _MENU_WORDS or _WORDY.fullmatch(parm) or "_" in said
+            known = lower in _MENU_WORDS or _WORDY.fullmatch(parm)
             return said if known else None
     return _numbers(said, parm)
 
@@ -179,7 +180,7 @@ def _get_if_asked(said: Said, sentence: Sentence) -> Intent | None:
 
 
 _SET = "(set|change|update|put|adjust|bump|raise|lower|increase|decrease|reduce|drop|dial|crank|bring|turn)"
-_TO = "([up|down|back] to [be]|=)"
+_TO = "([up|down|back] to [be]|equal to|=)"
 _PARM = "[the] [value of [the]] [parm|param|parameter] <parm>"
 _READ = "(WHAT_IS|SHOW [WHAT_IS|what])"
 _NOW = "[is] [currently] [set to|set at]"

@@ -20,8 +20,8 @@ MOST_WORDS = 40
 _MOST_IN_SLOT = 5
 
 _VERBS = (
-    "(set up|setup|build|make|create|add|start|generate|do|throw together|whip up|put together|rig up|drop in|have"
-    "|configure|prepare|WANT) [me|us]"
+    "(set up|setup|build|make|create|add|start (me|a|an)|generate|do|throw together|whip up|put together|rig up"
+    "|drop in|have|configure|prepare|WANT) [me|us]"
 )
 _BEFORE = "basic|simple|quick|standard|classic|default|new|the (usual|standard|classic)"
 _SETUP = "setup|set up|rig|network|template|starter|recipe|preset|thing|system|chain|workflow|hooked up|going"

@@ -9,32 +9,33 @@ from synapse.core.receipts import Answer
 from synapse.core.tokens import Budget
 from synapse.routing.knowledge.catalogue import Card, Catalogue, card_heading, parm_line
 from synapse.routing.knowledge.index import Hit
-from synapse.routing.knowledge.pages import CATEGORIES, Page, node_key
+from synapse.routing.knowledge.pages import CATEGORIES, Page
+from synapse.routing.knowledge.shelf import names_of
 from synapse.routing.knowledge.words import Question
 from synapse.scene.wording import quoted
 
 _PARMS_SHOWN = 15
 _LINES_SHOWN = 24
-_NODE_WORDS = frozenset({"node", *CATEGORIES}) - {"out"}
+_NODE_WORDS = frozenset({"node", "default", "parm", "parameter", *CATEGORIES}) - {"out"}
 
 
 def answer(catalogue: Catalogue, query: str, budget: int, host: str) -> Answer:
     index = catalogue.index
     question = Question.of(query)
     hits, card = index.lookup(query, 4, usable=catalogue.usable), catalogue.card(question)
-    if (
-        card
-        and not card.whole
-        and hits
-        and hits[0].page.node != node_key(card.kind.category, card.kind.name)[0]
-    ):
+    about_a_node = not _NODE_WORDS.isdisjoint(question.words)
+    if card and not (card.whole or about_a_node):
         card = None
     page, sources = Budget(budget - 60), list[str]()
     about = index.about_type(card.kind.category, card.kind.name) if card else None
     hits = [hit for hit in hits if not (about and hit.page.node == about.node)]
     # "What is a reference?" is about the idea too, and "the reference lop" only about the node.
-    notes = [] if _NODE_WORDS.intersection(question.words) else [hit for hit in hits if not hit.page.node]
+    notes = [
+        hit for hit in hits if not (about_a_node or hit.page.node) and question.name in names_of(hit.page)
+    ]
     shown = next(iter(notes if card else hits), None)
+    if card and shown and card.kind.deprecated:
+        card = None
     if shown:
         sources.append(source_of(shown.page, catalogue))
         _add_page(page, shown, checked=not shown.page.node or catalogue.has_types_for(shown.page))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable
@@ -24,6 +25,8 @@ def names_of(page: Page) -> set[str]:
     """What it goes by: `copytopoints`; or `hounodesetinput`, `nodesetinput` and `setinput`."""
     parts = page.title.split(".")
     titles = ["".join(parts[at:]) for at in range(len(parts))] if " " not in page.title else [page.title]
+    if page.origin == "synapse":  # "Payload or reference" is the page for both.
+        titles += re.split(r", | or | and |: ", page.title)
     type_name = page.node.partition("/")[2]
     return {
         squeezed(name)

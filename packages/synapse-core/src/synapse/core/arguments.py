@@ -31,7 +31,7 @@ SPELLINGS = (
     ("kelvin", "temperature", "color_temperature"),
     ("node", "path", "node_path", "nodepath"),
     ("root", "path", "node", "network", "parent"),
-    ("nodes", "paths", "node_paths"),
+    ("nodes", "paths", "node_paths", "node"),
     ("parent", "parent_path", "parent_node", "network"),
     ("parm", "param", "parameter", "parm_name", "param_name", "parameter_name"),
     ("parms", "params", "parameters"),
@@ -50,6 +50,8 @@ SPELLINGS = (
     ("preview", "dry_run"),
     ("query", "q", "text", "search", "pattern"),
     ("content", "text", "note"),
+    ("memory_type", "type", "types", "memory_types"),
+    ("id", "memory_id"),
     ("code", "content", "script", "snippet"),
 )
 

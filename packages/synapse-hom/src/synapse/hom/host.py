@@ -6,6 +6,7 @@ import contextlib
 import os
 import secrets
 import threading
+import time
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import TypeVar, cast
 
 import hou
 
+from synapse.core import plugins
 from synapse.core.calls import Stale
 from synapse.core.errors import PartlyApplied, Refusal, RolledBack, SynapseError
 from synapse.core.places import Project, enter_project, leave_project
@@ -45,6 +47,7 @@ class HoudiniHost(View):
         self.file: Path | None = None
         self.title = "untitled"
         self.project = Project()
+        self._begun = time.time()
         self.history = History()
         super().__init__()
         self.steps = Steps(self)
@@ -166,10 +169,17 @@ class HoudiniHost(View):
         kinds = hou.hipFileEventType
         if event in (kinds.BeforeClear, kinds.AfterClear, kinds.AfterLoad):
             self.start_afresh()
-            self.history = History()
+            self.history, self._begun = History(), time.time()
+        old, project = self.file, self.project
         # Not BeforeSave: the path is already the new one then, and the save may still fail.
         if event in (kinds.AfterClear, kinds.AfterLoad, kinds.AfterSave):
             self._follow_file()
+        if event == kinds.AfterSave and self.project is not project:
+            for name, follow in plugins.load_all("synapse.save_as"):
+                try:
+                    follow(old, self.file, self.scope, self._begun)
+                except Exception as error:
+                    plugins.log.warning("%s did not follow the scene to its new folder: %s", name, error)
 
     def _follow_file(self) -> None:
         path = Path(hou.hipFile.path())

@@ -2,21 +2,8 @@ import houdini_standin
 import pytest
 
 from synapse.scene.compliance import CASES, run_case
-from synapse.standalone.cooking.stages import StandaloneStages
-from synapse.standalone.file_source import FileSource
 
 MODES = [{"ui": ui, "undo": undo} for ui in (True, False) for undo in (True, False)]
-
-
-@pytest.fixture(autouse=True)
-def cooked_like_standalone(hou, monkeypatch):
-    """The stand-in cooks no LOPs, so the standalone host's cooker reads the nodes that were made in it."""
-    from synapse.hom.live.stages import LiveStages
-
-    def cook(self, node, frame=None):
-        return StandaloneStages(lambda: self._host, FileSource(None), {}).cook(node, frame)
-
-    monkeypatch.setattr(LiveStages, "cook", cook)
 
 
 def name(mode):

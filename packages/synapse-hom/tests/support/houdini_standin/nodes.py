@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from contextlib import closing
 
 from houdini_standin import basics, definitions
 from houdini_standin.basics import InvalidInput, OperationFailed, getters, main_only, nodeFlag, world
@@ -340,17 +341,16 @@ class OpNode(Node):
 @getters()
 class LopNode(OpNode):
     def stage(self, *, ignore_errors=False, frame=None):
-        """A prim for each node upstream that has a `primpath`, and None where a node has failed."""
-        from pxr import Usd
+        """None where a node has failed. The stand-in cooks nothing itself: it borrows the standalone cooker."""
+        from synapse.hom.host import HoudiniHost
+        from synapse.standalone.cooking.stages import StandaloneStages
+        from synapse.standalone.file_source import FileSource
 
-        upstream = (self, *self.inputAncestors())
-        if self._errors or (not ignore_errors and any(each._errors for each in upstream)):
+        if self._errors or (not ignore_errors and any(each._errors for each in self.inputAncestors())):
             return None
-        self._stage = Usd.Stage.CreateInMemory()
-        for each in upstream:
-            if found := each.parm("primpath"):
-                self._stage.DefinePrim(found.evalAtFrame(world.frame if frame is None else frame))
-        return self._stage
+        with closing(HoudiniHost()) as reader:
+            stages = StandaloneStages(lambda: reader, FileSource(None), {})
+            return reader.visit(lambda: stages.cook(self.path(), frame)).stage
 
 
 CLASSES = {"Lop": LopNode}

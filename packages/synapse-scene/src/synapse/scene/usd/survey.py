@@ -94,7 +94,7 @@ def outline(root: Usd.Prim, frame: float, tokens: float, size: int) -> tuple[lis
 
     Among very many prims (`size`), a prim's children are only counted so far.
     """
-    ahead = 50 if size > _COUNTED_BY_HAND else _COUNTED_BY_HAND
+    ahead = 10 if size > _COUNTED_BY_HAND else _COUNTED_BY_HAND
 
     def row_of(prim: Usd.Prim, depth: int) -> _Row:
         name = prims.path_text(prim) if depth <= root.IsPseudoRoot() else prim.GetName()

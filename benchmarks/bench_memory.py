@@ -4,6 +4,7 @@ python benchmarks/bench_memory.py [--data DIR] [--peer PYTHON] [--records N] [--
 
 DIR holds harbour.json and qmsum/. PYTHON is the interpreter of a separate environment that has
 synapse-houdini 5.3.0. The model is the one that `synapse memory fetch-model` fetched.
+Timing the large store needs Linux.
 """
 
 import argparse
@@ -37,23 +38,28 @@ QUESTIONS = [
 ]
 # The same program for both products. Importing the product is outside the clock for both.
 READER = """
-import json, statistics, sys, time
+import json, pathlib, statistics, sys, time
 from synapse import SynapseMemory
-questions = json.loads(sys.argv[2])
-start = time.perf_counter()
-memory = SynapseMemory(sys.argv[1])
-memory.search(questions[0], limit=10)
-opened, times = time.perf_counter() - start, []
-for question in questions * int(sys.argv[3]):
-    start = time.perf_counter()
-    assert memory.search(question, limit=10)
-    times.append(time.perf_counter() - start)
+def children():
+    return [each for path in pathlib.Path("/proc/self/task").glob("*/children") for each in path.read_text().split()]
+def clocks():
+    theirs = sum(int(open(f"/proc/{each}/schedstat").read().split()[0]) for each in children())
+    return time.perf_counter(), time.process_time() + theirs / 1e9
+def timed(work):
+    before = clocks()
+    assert work()
+    return [end - start for start, end in zip(before, clocks())]
+def first():
+    global memory
+    memory = SynapseMemory(sys.argv[1])
+    return memory.search(questions[0], limit=10)
 def peak(process):
     return int(open(f"/proc/{process}/status").read().partition("VmHWM:")[2].split()[0]) / 1024
-from pathlib import Path
-children = [each for path in Path("/proc/self/task").glob("*/children") for each in path.read_text().split()]
-megabytes = sum(map(peak, ["self", *children])) if sys.platform == "linux" else 0
-print(json.dumps([opened, statistics.median(times), megabytes]))
+questions, repeats = json.loads(sys.argv[2]), int(sys.argv[3])
+opened = timed(first)
+times = [timed(lambda: [memory.search(each, limit=10) for _ in range(repeats)][0]) for each in questions]
+searched = [statistics.median(column) / repeats for column in zip(*times)]
+print(json.dumps([*opened, *searched, sum(map(peak, ["self", *children()]))]))
 """
 VICTIM = """
 import itertools, os, sys
@@ -166,15 +172,20 @@ def speed(scratch, count, peer):
                 print(json.dumps(row | {"created_at": f"{each.created_at:%Y-%m-%dT%H:%M:%SZ}"}), file=file)
         runs["peer"] = (peer, folder, 1, os.environ | {"HOME": str(scratch)})
     found = {name: [] for name in runs}
-    for _ in range(3):
+    for _ in range(2):
         for name, (python, folder, repeats, variables) in runs.items():
             command = [python, "-c", READER, folder, json.dumps(QUESTIONS), str(repeats)]
             found[name].append(json.loads(subprocess.check_output(command, env=variables).splitlines()[-1]))
     best = {name: [min(column) for column in zip(*rows, strict=True)] for name, rows in found.items()}
-    for name, (opened, search, megabytes) in best.items():
-        ratios = f" ({best['peer'][0] / opened:.1f}x and {best['peer'][1] / search:.0f}x)" if peer else ""
+    for name, figures in best.items():
+        ratios = [
+            f" ({theirs / ours:.1f}x)" if peer else ""
+            for ours, theirs in zip(figures, best.get("peer", figures), strict=True)
+        ]
         print(
-            f"{count:,} records, {name}: open {opened:.2f} s, search {search * 1e3:.1f} ms{ratios}, {megabytes:.0f} MB"
+            f"{count:,} records, {name}: open {figures[0]:.2f} s{ratios[0]}, CPU {figures[1]:.2f} s{ratios[1]}; "
+            f"search {figures[2] * 1e3:.1f} ms{ratios[2]}, CPU {figures[3] * 1e3:.1f} ms{ratios[3]}; "
+            f"{figures[4]:.0f} MB"
         )
 
 

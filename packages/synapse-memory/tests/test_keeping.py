@@ -64,6 +64,7 @@ def test_compaction_erases_every_version_beside_a_live_writer(tmp_path, synapse_
     live.update(secret.id, "zanzibar, again")
     assert {path.suffix for path in holding(b"zanzibar", tmp_path)} == {".jsonl", ".md", ".zip"}
 
+    (tmp_path / ".synapse" / "journal" / ".left-by-a-kill.draft").write_text("zanzibar")
     memory.forget(secret.id)
     assert memory.compact() == (2, ())
     assert not holding(b"zanzibar", tmp_path, synapse_home)

@@ -58,7 +58,8 @@ def test_words_find(memory, question, answer):
 
 
 @pytest.mark.parametrize(
-    "question", ["xylophone", "the", '"(*:~ AND', "\ud800", "31 February", "x " * 100_000]
+    "question",
+    ["xylophone", "the", '"(*:~ AND', "\ud800", "31 February", pytest.param("x " * 100_000, id="long")],
 )
 def test_nothing_matches_nonsense(memory, question):
     assert memory.search(question) == []

@@ -28,7 +28,7 @@ def session(scene):
 
 
 def test_the_wire_shapes(session):
-    added = session.call("synapse_add_memory", text="Fog is thick", memory_type="feedback", tags="fog")
+    added = session.call("synapse_add_memory", text="Fog is thick", type="feedback", tags="fog")
     decided = session.call("synapse_decide", decision="Thin the fog", reasoning="The beam is lost")
     assert added.data == {"created": True, "id": added.data["id"], "summary": "Fog is thick"}
     assert decided.data == {"recorded": True, "id": decided.data["id"], "summary": "Thin the fog"}
@@ -58,7 +58,7 @@ def test_a_memory_cannot_pass_for_the_tools_own_words(session):
 
 
 def test_a_decision_follows_its_node(session):
-    id = session.call("synapse_decide", decision="Keep it level", nodes=XF, parms=["ty", "scale"]).data["id"]
+    id = session.call("synapse_decide", decision="Keep it level", node=XF, parms=["ty", "scale"]).data["id"]
     assert id in (text := session.call("synapse_inspect_node", node=XF).text) and "STALE" not in text
     assert id not in session.call("houdini_set_parm", node=XF, parm="tx", value=9).text
 

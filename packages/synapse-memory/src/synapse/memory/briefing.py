@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from synapse.memory.store import SynapseMemory
 
 BREAK = timedelta(hours=4)
-_MOST_READ = 500
+_MOST_SUMMED = 200
 
 
 class Briefing(NamedTuple):
@@ -56,11 +56,11 @@ def briefing(memory: SynapseMemory, budget: int, remark: Callable[[Memory], str]
     memory.journals.merge()
     with memory.reading() as catalog:
 
-        def standing(*types: str, pinned: bool = False) -> list[Memory]:
+        def standing(*types: str, pinned: bool = False, most: int = max(10, budget // 12)) -> list[Memory]:
             found = catalog.newest(Filter(MemoryQuery(types)), pinned=pinned)
-            return list(islice((each for each in found if not catalog.successor(each.id)), _MOST_READ))
+            return list(islice((each for each in found if not catalog.successor(each.id)), most))
 
-        count, recent = catalog.count(), standing()
+        count, recent = catalog.count(), standing(most=max(_MOST_SUMMED, budget // 12))
         sections = {
             "Pinned": standing(pinned=True),
             "Context": standing("context"),
@@ -73,7 +73,8 @@ def briefing(memory: SynapseMemory, budget: int, remark: Callable[[Memory], str]
     page, shown = Budget(budget - 24), dict[str, Memory]()
     page.add(f"Memories: {count:,}. {wording.ADVICE}", always=True)
     for period in islice(periods(recent), 1 + budget // 600):
-        page.add(f"Worked {period_summary(period)}")
+        partial = period[-1] is recent[-1] and len(recent) >= _MOST_SUMMED
+        page.add(f"Worked {period_summary(period)}{', and more before' if partial else ''}")
     chosen: dict[str, list[str]] = {title: [] for title in sections}
     waiting = {title: iter(found) for title, found in sections.items() if found}
     while waiting:  # By turns, so that many decisions cannot crowd out the one open task.

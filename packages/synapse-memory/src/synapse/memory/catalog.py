@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -70,6 +71,9 @@ class Catalog:
     def is_forgotten(self, id: str) -> bool:
         return any(id in shelf.forgotten for shelf in self.shelves)
 
+    def forgotten_count(self) -> int:
+        return sum(len(shelf.forgotten) for shelf in self.shelves)
+
     def versions(self, id: str) -> list[Row]:
         """Oldest first, in an order that every reader agrees on."""
         if self.is_forgotten(id):
@@ -127,24 +131,20 @@ class Catalog:
         scene: str | None = None,
         among: list[Shelf] | None = None,
     ) -> Iterator[Memory]:
-        rows: list[tuple[float, int, int]] = []
-        for number, shelf in enumerate(self.shelves):
-            table = shelf.table
-            taken = [
-                only.takes_kind(kind)
-                and (kind.pinned or not pinned)
-                and (scene is None or kind.scene == scene)
-                for kind in table.kinds
-            ]
-            if any(taken) and (among is None or shelf in among):
-                times = table.created
-                rows += [
-                    (times[row], row, number) for row, kind in enumerate(table.kind_numbers) if taken[kind]
-                ]
-        rows.sort(reverse=True)
-        for _, row, number in rows:
-            if self.shows(self.shelves[number], row, only):
-                yield self.shelves[number].memory(row)
+        def taken(kind: Kind) -> bool:
+            return (kind.pinned or not pinned) and only.takes_kind(kind) and scene in (None, kind.scene)
+
+        def rows_of(shelf: Shelf) -> Iterator[Row]:
+            rows, numbers = reversed(shelf.by_time()), shelf.table.kind_numbers
+            if not (pinned or only.types or only.author or scene is not None):
+                return ((shelf, row) for row in rows)
+            verdicts = list(map(taken, shelf.table.kinds))
+            return ((shelf, row) for row in (rows if any(verdicts) else ()) if verdicts[numbers[row]])
+
+        shelves = self.shelves if among is None else among
+        for shelf, row in heapq.merge(*map(rows_of, shelves), key=created, reverse=True):
+            if self.shows(shelf, row, only):
+                yield shelf.memory(row)
 
     def decisions_about(self, node: str, *, inside: bool = False) -> list[Memory]:
         """Those that stand, newest first."""

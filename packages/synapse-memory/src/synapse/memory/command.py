@@ -57,6 +57,7 @@ def memory_command(parser: argparse.ArgumentParser) -> Run:
     export.add_argument("--format", choices=("md", "markdown", "jsonl", "usda", "usd"))
     action("journal", _journal)
     action("consolidate", _consolidate).add_argument("--apply", action="store_true", help="archive them")
+    action("index", _index)
     action("compact", _compact)
     action("fetch-model", _fetch_model).add_argument(
         "model", nargs="?", help="a Hugging Face name, or a folder"
@@ -67,13 +68,12 @@ def memory_command(parser: argparse.ArgumentParser) -> Run:
 def _run(options: Options) -> int:
     from pathlib import Path
 
-    from synapse.core.places import current_project
     from synapse.memory.store import SynapseMemory
 
     creates = options.work in (_add, _import)
     if options.project and not creates and not Path(options.project).expanduser().exists():
         raise SynapseError(f"There is no folder {options.project}.", hint="Check its spelling.")
-    with SynapseMemory(options.project or current_project()) as memory:
+    with SynapseMemory(options.project or None) as memory:
         code = options.work(memory, options)
         if creates and memory.project.root is None:
             print("No project is here, so this is kept with untitled scenes. See --project.", file=sys.stderr)
@@ -210,6 +210,12 @@ def _consolidate(memory: SynapseMemory, options: Options) -> None:
     )
     data = {"applied": options.apply, "archived": [each.id for each in planned]}
     _say(options, "\n".join([*(f"{each.id}: {each.reason}" for each in planned), last]), data)
+
+
+def _index(memory: SynapseMemory, options: Options) -> None:
+    """embed every memory now, rather than in the background"""
+    memory.wait_until_indexed()
+    _status(memory, options)
 
 
 def _compact(memory: SynapseMemory, options: Options) -> int:

@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from synapse.core.files import replace_file
+from synapse.core.files import DRAFT, replace_file
 from synapse.memory.catalog import Filter
 from synapse.memory.models import BadMemory, Link, MemoryQuery
 from synapse.memory.places import FOLDER, switched_on
@@ -72,6 +72,7 @@ class Journals:
         self.merge()
         folder, pages = self._memory.project.writable(JOURNAL), dict[str, str]()
         with self._memory.reading() as catalog:
+            forgotten = catalog.forgotten_count()
             own = [shelf for shelf in catalog.shelves if shelf.project is self._memory.project]
             files = {kind.hip_file: kind for shelf in own for kind in shelf.table.kinds if kind.hip_file}
             scenes = {_page_name(kind.scene): kind.scene for kind in files.values()}
@@ -82,15 +83,27 @@ class Journals:
                 pages[name] = page(scene or "Project", shown, replaced, _NOTICE)
         for name, text in pages.items():
             self._replace(folder / name, text)
+        with self._memory.reading() as catalog:
+            if catalog.forgotten_count() != forgotten:  # Someone forgot what these pages may show.
+                return self.write()
         self._drop_forgotten(but=[str(folder / name) for name in pages])
         return [folder / name for name in pages]
+
+    def discard_drafts(self) -> None:
+        """A writer that was killed leaves a draft, which may hold what has been forgotten since."""
+        for draft in [each for folder in self._folders for each in Path(folder).glob(f".*{DRAFT}")]:
+            with contextlib.suppress(OSError):
+                draft.unlink()
 
     def _replace(self, path: Path, text: str) -> None:
         state = _state(str(path))
         if state and self._merged.get(str(path)) != state:
             return  # It was saved just now. The next merge takes that in first.
         if self._written.get(str(path)) != (state, hash(text)):
-            replace_file(path, text.encode())
+            try:
+                replace_file(path, text.encode())
+            except FileNotFoundError:
+                return  # A compaction took the draft, and writes the page itself.
             if state := _state(str(path)):
                 self._merged[str(path)], self._written[str(path)] = state, (state, hash(text))
 

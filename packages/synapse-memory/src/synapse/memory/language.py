@@ -27,6 +27,9 @@ _MARK = re.compile(
 )
 _SPELLED_OUT = dict(reversed(SHORTHAND))
 _PRESENT = re.compile(r"\b(?:current(?:ly)?|now|latest|newest|these days|at the moment|still|final(?:ly)?)\b")
+_DISCUSSION = re.compile(
+    r"\b(?:summar|discuss|debat|talk|think|thought|opinion|view|conclu|agree|meeting|present)"
+)
 
 _MONTHS = "january february march april may june july august september october november december".split()
 _MONTH = "|".join([*_MONTHS, "sept", *(name[:3] for name in _MONTHS)])
@@ -100,6 +103,10 @@ def _plural(word: str) -> str:
 
 def asks_for_present(lowered: str) -> bool:
     return bool(_PRESENT.search(lowered))
+
+
+def asks_for_discussion(lowered: str) -> bool:
+    return bool(_DISCUSSION.search(lowered))
 
 
 def dates_in(lowered: str, years: range) -> tuple[list[Span], str]:

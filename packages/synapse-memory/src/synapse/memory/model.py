@@ -73,7 +73,9 @@ def current_model() -> Model:
     except (OSError, ValueError):
         chosen = {}
     in_houdini = "hou" in sys.modules
-    python = chosen.get("python") if in_houdini or not find_spec("onnxruntime") else sys.executable
+    python = chosen.get("python")  # The one that fetched it, since ours may be an application.
+    if not (python and Path(python).is_file()):
+        python = sys.executable if not in_houdini and find_spec("onnxruntime") else None
     if not (given or chosen) or (in_houdini and not python):
         raise NoModel("No model has been fetched.", hint="Run `synapse memory fetch-model`.")
     if not python or not find_spec("numpy"):

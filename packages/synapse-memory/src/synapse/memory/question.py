@@ -23,6 +23,7 @@ class Question:
         self._counts: dict[Term, int] = {}
         lowered = text.lower()
         self.about_present = language.asks_for_present(lowered)
+        self.about_discussion = language.asks_for_discussion(lowered)
         self.dates, undated = language.dates_in(lowered, _years(shelves))
         self.authors = _authors_named(lowered, frozenset().union(*(shelf.authors for shelf in shelves)))
         shares = {Term("marks", mark): _MARK for mark in language.marks(undated)}

@@ -18,15 +18,15 @@ Similarity = Callable[[Shelf, Iterable[int], int], Scores]
 """Cosines with the question: of the rows given, and of that many more of the closest."""
 
 DEPTH = 80
-MEANING = 1.2
+MEANING = 1.5
 """What the closest meaning adds, where the best match of words adds 1."""
 UNRELATED, CLOSE = 0.15, 0.5
 """Cosines. At the first, meaning adds nothing; a best match below the second adds less than all."""
 ALONE = 0.24
 """The cosine at which a memory is found with no word in common."""
-IN_DIALOGUE = (0.4, 0.3, 0.2, 0.15, 0.1, 0.08)
-"""What a turn lends to those one, two and more places away, where people take turns."""
-LENDERS = 40
+FOR_A_FACT, FOR_A_DISCUSSION = (0.4, 0.3, 0.15, 0.08), (0.5, 0.4, 0.3, 0.25, 0.2, 0.15, 0.1, 0.1)
+"""What a turn in a conversation lends to those one, two and more places away, by what is asked for."""
+LENDERS = 20
 BY_AUTHOR, ON_DATE, PINNED, REPLACED = 0.3, 0.8, 0.1, 0.6
 NEWER, NEWER_IF_ASKED = 0.06, 0.25
 
@@ -45,9 +45,10 @@ def rank(
     if similarity:
         _add_meaning(catalog, scores, only, depth, similarity)
     found: dict[Row, float] = {}
+    shares = FOR_A_DISCUSSION if question.about_discussion else FOR_A_FACT
     for shelf, own in scores.items():
         table = shelf.table
-        for row, score in _with_neighbours(shelf, own).items():
+        for row, score in _with_neighbours(shelf, own, shares).items():
             kind = shelf.kind(row)
             score *= 1 + BY_AUTHOR * (kind.author in question.authors) + PINNED * kind.pinned
             if question.dates and any(start <= table.created[row] < end for start, end in question.dates):
@@ -100,7 +101,7 @@ def _add_meaning(
         scores[shelf][row] = scores[shelf].get(row, 0.0) + scale * max(0.0, cosine - UNRELATED)
 
 
-def _with_neighbours(shelf: Shelf, own: Scores) -> Scores:
+def _with_neighbours(shelf: Shelf, own: Scores, shares: tuple[float, ...]) -> Scores:
     """An answer in a conversation often lacks the words of its question, which the turns around it have."""
     scores, table = dict(own), shelf.table
     for row, score in heapq.nlargest(LENDERS, own.items(), key=_SCORE):
@@ -109,7 +110,7 @@ def _with_neighbours(shelf: Shelf, own: Scores) -> Scores:
         at = bisect_left(session, shelf.first[table.ids[row]])
         if not _take_turns(table, session[max(0, at - 2) : at + 3]):
             continue
-        for distance, share in enumerate(IN_DIALOGUE, 1):
+        for distance, share in enumerate(shares, 1):
             for near in (at - distance, at + distance):
                 if 0 <= near < len(session):
                     scores[session[near]] = scores.get(session[near], 0.0) + share * score

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, fields
 from datetime import datetime
+from functools import lru_cache
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -121,6 +122,7 @@ def _flattened(given: Values) -> tuple[ParmValue, ...]:
     )
 
 
+@lru_cache(1024)
 def scene_of(hip_file: str) -> tuple[str, int]:
     """The name that all versions of a scene share, and this file's version: `shot_v003.hip` is (shot, 3)."""
     stem = PureWindowsPath(hip_file).stem  # It splits on both kinds of slash.

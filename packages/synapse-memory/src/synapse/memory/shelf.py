@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -64,6 +65,7 @@ class Shelf:
         self._saved = snapshot.Snapshot()
         self._words: WordIndex | None = None
         self._unread: list[Record] = []
+        self._by_time: list[int] = []
         position = None
         if saved := snapshot.load(folder):
             head, self._saved = orjson.loads(saved[0]), saved[1]
@@ -95,6 +97,12 @@ class Shelf:
 
     def rows_of(self, id: str) -> list[int]:
         return self.table.revised.get(id) or ([self.first[id]] if id in self.first else [])
+
+    def by_time(self) -> list[int]:
+        if (known := len(self._by_time)) < len(self.records):
+            rows = [*self._by_time, *range(known, len(self.records))]
+            self._by_time = sorted(rows, key=self.table.created.__getitem__)
+        return self._by_time
 
     def time_span(self) -> list[float]:
         """About when the first and the last rows were made."""
@@ -132,7 +140,8 @@ class Shelf:
         head = {"position": self._log.position(), "forgotten": list(self.forgotten), "table": self._kept()}
         rows = (orjson.dumps(each) if isinstance(each, dict) else each or b"" for each in self.records)
         words = snapshot_parts(self._rows_from(0), encrypted=encrypted)
-        snapshot.save(self.folder, orjson.dumps(head), snapshot.line_parts("rows", rows), words)
+        with contextlib.suppress(FileNotFoundError):  # A compaction took the draft, and saves its own.
+            snapshot.save(self.folder, orjson.dumps(head), snapshot.line_parts("rows", rows), words)
         self._saved_rows, self._saved = len(self.records), snapshot.Snapshot()
         self.refresh()
         if len(self.forgotten) > known:  # Someone may have just erased what this snapshot still holds.

@@ -7,6 +7,7 @@ import contextlib
 import getpass
 import logging
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Iterable, Iterator
@@ -388,8 +389,12 @@ def decision_text(decision: str, reasoning: str, alternatives: Words | None) -> 
 
 
 def _project_and_scene(given: PathLike | Project | None) -> tuple[Project, str]:
-    if given is None or isinstance(given, Project):
-        return given or current_project(), ""
+    if isinstance(given, Project):
+        return given, ""
+    if given is None:
+        # In Houdini an untitled scene has a $HIP too, which is only the folder that it was started from.
+        hip = None if "hou" in sys.modules else os.environ.get("HIP") or None
+        return nearest if (nearest := current_project()).root else Project(hip), ""
     path = Path(given).expanduser().absolute()
     if path.suffix.lower() in (".hip", ".hiplc", ".hipnc") and not path.is_dir():
         return Project(path.parent), str(path)

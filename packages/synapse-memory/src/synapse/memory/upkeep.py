@@ -53,7 +53,7 @@ def status(memory: SynapseMemory) -> Status:
         search = f"Search goes by words only. {memory.meaning.problem}"
         if model:
             search = f"Search goes by words and meaning ({model.name})."
-            search += f" {behind:,} will be embedded from the next search on." if behind else ""
+            search += f" {behind:,} are still to embed: `synapse memory index` does it now." if behind else ""
         folders = [str(shelf.folder) for shelf in catalog.shelves]
         return Status(
             catalog.count(), folders, memory.encrypted, model.name if model else None, behind, search
@@ -89,6 +89,7 @@ def compact(memory: SynapseMemory) -> Erasure:
                 type(memory)(shelf.project).journals.refresh()
         memory.meaning.erase(catalog.shelves)
     if gone:
+        memory.journals.discard_drafts()
         memory.journals.refresh()
     return Erasure(erased, tuple(unfinished))
 

@@ -89,6 +89,8 @@ def _adding(
         text = f"Remembered {wording.line(added, 80)}" + (f" It supersedes {replaced}." if replaced else "")
         if tier in ("sequence", "show") and memory.places.home_of(tier) is memory.project:
             text += "\nIt is kept in this project's folder. Set $JOB to share it with shots elsewhere."
+        elif memory.places.home_of(tier) is not memory.project:
+            text = f"{text}\n{memory.places.home_of(tier).detour}".rstrip()
         return Answer(text, {flag: True, "id": id, "summary": added.summary})
 
     return Action(

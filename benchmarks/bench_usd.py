@@ -5,10 +5,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from pxr import Sdf, Usd
+from pxr import Sdf
 
 from synapse import Session
 from synapse.core.tokens import estimate
+from synapse.scene.usd.stages import Stages
+from synapse.standalone.host import StandaloneHost
 
 ROUNDS = 9
 SHAPES = {"flat": (100_000,), "wide": (100, 1000), "deep": (10, 10, 10, 10, 10), "tenfold": (1000, 1000)}
@@ -55,9 +57,10 @@ def main():
         for name, widths in SHAPES.items():
             file = Path(folder, f"{name}.usdc")
             write_stage(file, widths)
-            stage = Usd.Stage.Open(str(file))
-            with Session.open(file) as session:
+            host = StandaloneHost(file)
+            with Session.over(host) as session:
                 first, receipt = timed(session.call, "houdini_stage_info")
+                stage = host.capability(Stages).cook(receipt.data["node"]).stage
                 pairs = [
                     (timed(traverse, stage)[0], timed(session.call, "houdini_stage_info")[0])
                     for _ in range(ROUNDS)

@@ -52,11 +52,11 @@ def page(title: str, newest_first: Iterable[Memory], replaced: Mapping[str, str]
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"(\\*)<", r"\1\1\\<", text)
+    return text.replace("<", r"\<")
 
 
 def _unescaped(text: str) -> str:
-    return re.sub(r"(\\*)\1\\<", r"\1<", text)
+    return text.replace(r"\<", "<")
 
 
 def read(text: str) -> tuple[list[Entry], list[str]]:

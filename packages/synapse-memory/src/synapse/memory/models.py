@@ -122,7 +122,7 @@ class SearchResult(NamedTuple):
     superseded_by: str | None = None
 
 
-_NODE_PATH = re.compile(r"(?<![\w/.$])/(?:obj|stage|out|mat|shop|img|ch|tasks)(?:/[\w.-]*\w)+")
+_NODE_PATH = re.compile(r"(?<![\w/.$])/(?:obj|stage|out|mat|shop|img|ch|tasks)(?:/[\w.-]{0,255}\w){1,40}")
 
 
 def nodes_named(content: str, paths: Iterable[str], values: Iterable[Any]) -> list[str]:

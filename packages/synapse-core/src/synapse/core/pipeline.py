@@ -63,7 +63,7 @@ class Pipeline:
         self._closed = False
 
     def call(self, tool: str, arguments: object, caller: Caller, call_id: str | None = None) -> Receipt:
-        call = Call(secrets.token_hex(5), tool, caller, self)
+        call = Call(_new_id(), tool, caller, self)
         return self._reported(call, lambda: self._once(call, arguments, call_id))
 
     def has_seen(self, caller: Caller, call_id: str) -> bool:
@@ -110,7 +110,7 @@ class Pipeline:
             return self.answer(call, arguments)
         # The receipt's id follows from the call's, so a host's journal knows a retry even after a restart.
         digest = content_digest([call.caller.name, call_id, call.tool, request.decode()])
-        call = replace(call, id=digest[:12])
+        call = replace(call, id=f"r{digest[:12]}")
 
         first, deadline = False, time.monotonic() + LONGEST_WAIT / 2
 
@@ -204,7 +204,7 @@ class Pipeline:
 
     def _for_the_person(self, name: str, given: Mapping[str, Any], person: str) -> Receipt:
         """Run what a person's own decision asked for. It passes no gate, and is not reviewed again."""
-        call = Call(secrets.token_hex(5), name, Caller(person), self)
+        call = Call(_new_id(), name, Caller(person), self)
 
         def run() -> Receipt:
             tool = self.registry.get(name)
@@ -334,6 +334,10 @@ class Pipeline:
         problem = Problem(error.code, error.message, error.hint)
         text = f"{outcome.replace('_', ' ').capitalize()}: {error}"
         return Receipt(call.id, call.tool, outcome, self.host.name, text, {}, problem)
+
+
+def _new_id() -> str:
+    return f"r{secrets.token_hex(5)}"  # With the letter, no client takes one for a number.
 
 
 def _require_same(judged: Action, current: Action, level: GateLevel) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from synapse.hip.assets import AssetDefinition, Definitions, TypeKey, type_key
+from synapse.hip.assets import Definitions, TypeKey, type_key
 from synapse.hip.containers import Container, identify, not_a_scene, split
 from synapse.hip.errors import HipError, Malformed, MissingFile, NotAFile, damaged, damaged_record, past_limit
 from synapse.hip.graph import build_graph
@@ -49,7 +49,7 @@ class HipFile:
     boxes: Mapping[str, Box]
     libraries: tuple[str, ...]
     fallbacks: Mapping[TypeKey, tuple[str, ...]]
-    definitions: Mapping[TypeKey, AssetDefinition]
+    definitions: Definitions
     session_code: str
     expression_functions: str
     data: bytes

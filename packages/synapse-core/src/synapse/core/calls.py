@@ -15,6 +15,7 @@ from synapse.core.places import Project
 from synapse.core.receipts import Answer, Receipt, Subjects
 
 if TYPE_CHECKING:
+    from synapse.core.gatekeeper import Approver
     from synapse.core.jobs import Job
     from synapse.core.pipeline import Pipeline
 
@@ -81,6 +82,8 @@ class Caller:
     name: str = "python"
     read_only: bool = False
     denied: frozenset[EffectKind] = frozenset()
+    approver: Approver | None = field(default=None, compare=False)
+    """Stands for the person at this caller's side, in place of the session's. It never crosses a wire."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -63,8 +63,9 @@ class Gatekeeper:
             proposal.kinds = tuple(sorted(kind for kind in kinds if levels[kind].waits))
             proposal.preview = action.described(whole=True)
             self._ledger.add(proposal)
-        if proposal.decision is GateDecision.PENDING and self._approver:
-            answer = self._approver(proposal)
+        approver = call.caller.approver or self._approver
+        if proposal.decision is GateDecision.PENDING and approver:
+            answer = approver(proposal)
             if answer is not None:
                 decision = GateDecision.APPROVED if answer else GateDecision.REJECTED
                 self._ledger.decide(proposal, decision, getpass.getuser(), "", False)

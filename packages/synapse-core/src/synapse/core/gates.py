@@ -95,6 +95,12 @@ class HumanGate:
         ]
         return sorted(pending, key=lambda proposal: proposal.created_at)
 
+    def in_scope(self, scope: str) -> list[GateProposal]:
+        """The proposals of one scene (`Host.scope`), decided or not. It reads no other scene's."""
+        ledger = self._ledger(scope)
+        ledger.refresh()
+        return ledger.all()
+
     def decide(
         self, proposal_id: str, decision: GateDecision, user_id: str, notes: str = "", *, grant: bool = False
     ) -> GateProposal:

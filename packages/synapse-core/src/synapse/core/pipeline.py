@@ -77,21 +77,27 @@ class Pipeline:
                 self._services[key] = make()
             return cast(T, self._services[key])
 
-    def settle_reviews(self) -> None:
-        """Take back the edits that a person has rejected in review. Every call does this first."""
+    def settle_reviews(self) -> list[str]:
+        """Take back the edits that a person has rejected in review, and say how each went.
+
+        Every call does this first.
+        """
         for review in self._gatekeeper.take_rejected_reviews():
             self._trail.decision(review)
             self._rejected.append(review)
-        if self._rejected:  # They stay queued until a visit starts, so a busy host loses none.
-            self._visit_in_time(self._take_back_rejected)
+        # They stay queued until a visit starts, so a busy host loses none.
+        return self._visit_in_time(self._take_back_rejected) if self._rejected else []
 
-    def _take_back_rejected(self) -> None:
+    def _take_back_rejected(self) -> list[str]:
+        results = []
         while self._rejected:
             review = self._rejected.popleft()
             result = "It cannot be taken back."
             if review.undo:
                 result = self._for_the_person(*review.undo, review.decided_by).text
             self._news.append(f"{review.decided_by} rejected {review.proposal_id} in review. {result}")
+            results.append(result)
+        return results
 
     def close(self) -> None:
         self._closed = True

@@ -132,7 +132,8 @@ class Session:
     def acting_as(self, caller: Caller) -> Session:
         """The same scene for another caller, who has no more rights than this one. Closing it does nothing."""
         read_only, denied = caller.read_only or self.caller.read_only, caller.denied | self.caller.denied
-        return Session(self.backend, Caller(caller.name, read_only, denied), owner=False)
+        approver = caller.approver or self.caller.approver
+        return Session(self.backend, Caller(caller.name, read_only, denied, approver), owner=False)
 
     def close(self) -> None:
         if self._owner:

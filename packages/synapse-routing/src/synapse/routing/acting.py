@@ -98,7 +98,8 @@ class Actor:
             for name, value in intent.args.items()
             if name != "recipe"
         }
-        return "synapse_run_recipe", {"recipe": header.name, "arguments": arguments}
+        here = {"network": self._request.network} if self._request.network else {}
+        return "synapse_run_recipe", {"recipe": header.name, "arguments": arguments, **here}
 
     def _path(self, name: str) -> str:
         return name if name.startswith("/") else str(self._locate(names=[name])["paths"][name])

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import asdict
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from synapse.core.calls import Call
-from synapse.core.errors import Refusal
+from synapse.core.errors import Refusal, did_you_mean
 from synapse.core.receipts import Answer
 from synapse.core.tokens import Budget
 from synapse.core.tools import tool
 from synapse.routing.locating import home_for, paths_of
 from synapse.routing.recipes.headers import read_cookbook, recipe_folders
 from synapse.routing.stats import RouterStats
+from synapse.scene.plan import Plan
 from synapse.scene.scene import Scene
 from synapse.scene.tools import NodePath, Tokens
 from synapse.scene.types import VARIADIC
@@ -90,6 +92,35 @@ def synapse_list_recipes(call: Call) -> Answer:
     return Answer(
         "\n".join([*lines, *cookbook.problems]), {"recipes": rows, "problems": list(cookbook.problems)}
     )
+
+
+@tool("edit")
+def synapse_run_recipe(
+    call: Call,
+    scene: Scene,
+    recipe: Annotated[str, Field(description="A name from synapse_list_recipes.")],
+    arguments: dict[str, Any] | None = None,
+    network: Annotated[NodePath | None, Field(description="Where to build, if it suits the recipe.")] = None,
+    parms: Annotated[
+        dict[str, dict[str, Any]] | None,
+        Field(description="More parms, by new node's name. The recipe's own values win."),
+    ] = None,
+) -> Plan:
+    """Build (set up) a recipe in one step: a lighting rig, turntable, render setup, simulation and so on."""
+    from synapse.routing.recipes.running import plan_recipe
+
+    cookbook = read_cookbook(recipe_folders(call.project))
+    header = cookbook.headers.get(recipe) or cookbook.headers.get(
+        re.sub(r"[ -]", "_", recipe.strip().lower())
+    )
+    if header is None:
+        hint = did_you_mean(recipe, cookbook.headers, otherwise="List them with synapse_list_recipes.")
+        raise Refusal(
+            f"There is no recipe {recipe[:80]!r}.",
+            hint=" ".join([hint, *cookbook.problems[:3]]),
+            code="unknown_recipe",
+        )
+    return plan_recipe(scene, header, arguments or {}, network, parms or {})
 
 
 @tool("read")

@@ -63,10 +63,11 @@ def frame_prim(
     margin: float = 0.1,
     focal_length: float | None = None,
     replace_keys: bool = False,
+    box: space.Bounds | None = None,
 ) -> tuple[Sdf.Path, Node]:
     """Move a camera, or make one. Without angles, one that is there keeps looking the way that it does."""
     stage, frame = draft.stage, draft.frame
-    box = space.subject_bounds(subject, frame)
+    box = box or space.subject_bounds(subject, frame)
     prim, path = _camera(stage, camera)
     if azimuth is None and elevation is None and prim:
         outward = -space.facing(prim, frame)

@@ -54,8 +54,12 @@ def create_light(
     kelvin: float | None = None,
     texture: str | None = None,
     cone: float = 30.0,
+    box: space.Bounds | None = None,
 ) -> tuple[Sdf.Path, Node]:
-    """A light that faces `target` (by default all the geometry), and is sized and bright enough to suit it."""
+    """A light that faces `target` (by default all the geometry), and is sized and bright enough to suit it.
+
+    `box` is the part of the target that matters, where that is not all of it.
+    """
     stage, frame = draft.stage, draft.frame
     path = draft.free_path(name if "/" in name else f"/lights/{name.strip()}")
     node_type, schema = _KINDS[kind]
@@ -70,7 +74,7 @@ def create_light(
 
     if kind != "dome":
         target = target or stage.GetPseudoRoot()
-        box = space.bounds(target, frame)
+        box = box or space.bounds(target, frame)
         point = box.center if box else space.position(target, frame)
         if box is None:
             draft.scene.note(

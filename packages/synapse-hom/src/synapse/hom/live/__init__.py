@@ -9,6 +9,7 @@ CAPABILITIES = {
     "synapse.hom.abilities.SceneFiles": "synapse.hom.live.files:LiveFiles",
     "synapse.hom.abilities.Scripts": "synapse.hom.live.scripts:LiveScripts",
     "synapse.hom.abilities.UndoStack": "synapse.hom.steps:of_host",
+    "synapse.hom.production.renders.BackgroundRenders": "synapse.hom.live.render_list:LiveRenderList",
     "synapse.hom.production.tasks.TaskCooks": "synapse.hom.live.tasks:LiveTasks",
     "synapse.hom.production.tasks.Tasks": "synapse.hom.live.tasks:LiveTasks",
     "synapse.scene.asset_help.AssetHelp": "synapse.hom.live.asset_help:LiveAssetHelp",

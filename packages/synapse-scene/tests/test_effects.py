@@ -177,3 +177,12 @@ def test_a_taken_name_never_sends_later_steps_to_the_artists_node(session):
         "synapse_build", parent=G, nodes=[{"type": "box", "name": "b"}, {"type": "null", "inputs": ["b"]}]
     )
     assert built.data["paths"]["b"] == f"{G}/b1" and inputs(session, "null1") == ["b1"]
+
+
+def test_a_network_among_the_nodes_is_never_what_is_displayed():
+    with Session.open() as empty:
+        nodes = [{"type": "cube"}, {"type": "matnet"}]
+        assert empty.call("synapse_build", parent="/stage", nodes=nodes).outcome == "applied"
+        assert [each["node"] for each in empty.call("synapse_find", flag="display").data["matches"]] == [
+            "/stage/cube1"
+        ]

@@ -9,7 +9,7 @@ import hou
 
 from synapse.hom.node_types import NAMED_CONNECTORS, editable_pattern
 from synapse.hom.privacy import redacted
-from synapse.scene.nodes import FLAGS, Inputs, Item, Node, Parm, Parms, Point, Timeline, Wire, trimmed
+from synapse.scene.nodes import Inputs, Item, Node, Parm, Parms, Point, Timeline, Wire, flags_of, trimmed
 from synapse.scene.types import ParmTemplate
 
 Loaded = tuple[dict[str, Parm], dict[str, ParmTemplate]]
@@ -77,7 +77,7 @@ def snapshot(live: hou.OpNode, parms: Parms, *, scaffold: bool = False) -> Node:
     category = kind.category().name()
     if scaffold:
         return Node(path, None, category, holds, sealed=sealed, uid=uid)
-    names = (*FLAGS.get(category, ()), *(("frozen",) if category == "Sop" else ()))
+    names = (*flags_of(category, kind.name()), *(("frozen",) if category == "Sop" else ()))
     box, color, named = live.parentNetworkBox(), live.color().rgb(), category in NAMED_CONNECTORS
     return Node(
         path,

@@ -9,7 +9,7 @@ from synapse.scene import edits as e
 from synapse.scene.graph import OUTPUT_FLAGS, fingerprint, output_of
 from synapse.scene.hazards import code_parm
 from synapse.scene.host import walk
-from synapse.scene.nodes import FLAGS, ONE_OUTPUT, Node, child_of, is_within
+from synapse.scene.nodes import ONE_OUTPUT, Node, child_of, flags_of, is_within
 from synapse.scene.parm_names import template_of
 from synapse.scene.references import after_rename, references_into
 from synapse.scene.scene import Scene
@@ -71,7 +71,11 @@ def discard(scene: Scene, path: str, successor: str | None = None) -> None:
     """Delete a node that feeds nothing, handing on the network's display and render flags."""
     node = scene.node(path)
     for flag in sorted(node.flags & OUTPUT_FLAGS) if node.category in ONE_OUTPUT else ():
-        others = (each.name for each in scene.graph.children(node.parent) if each.path != path)
+        others = (
+            each.name
+            for each in scene.graph.children(node.parent)
+            if each.path != path and flag in flags_of(each.category, each.type)
+        )
         scene.record(e.SetOutput(node.parent, flag, node.name, successor or next(others, None)))
     scene.record(e.Delete(path, fingerprint(scene.graph, scene.node(path), layout=True)))
 
@@ -110,10 +114,8 @@ def rename(scene: Scene, path: str, name: str) -> Node:
 
 def set_flag(scene: Scene, path: str, flag: str, on: bool) -> None:
     node = scene.editable(path)
-    if flag not in FLAGS.get(node.category or "", ()):
-        raise Refusal(
-            f"{node.path} is a {node.category} node, and those have no {flag} flag.", code="no_such_flag"
-        )
+    if flag not in flags_of(node.category, node.type):
+        raise Refusal(f"{node.path} ({node.category} {node.type}) has no {flag} flag.", code="no_such_flag")
     if flag not in OUTPUT_FLAGS or node.category not in ONE_OUTPUT:
         scene.record(e.SetFlag(node.path, flag, flag in node.flags, on))
     elif on:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import ItemsView, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 from synapse.scene.types import ParmTemplate, Raw
@@ -17,7 +19,7 @@ INTERPOLATIONS = frozenset(
 )
 ONE_OUTPUT = frozenset({"Sop", "Lop", "Dop", "Top", "Cop", "Cop2"})
 """Categories in whose networks just one node has the display flag, and one the render flag."""
-FLAGS = {
+_FLAGS = {
     **dict.fromkeys(("Sop", "Cop2"), frozenset({"display", "render", "template", "bypass"})),
     **dict.fromkeys(("Lop", "Dop", "Chop"), frozenset({"display", "bypass"})),
     **dict.fromkeys(("Vop", "Driver"), frozenset({"bypass"})),
@@ -25,6 +27,16 @@ FLAGS = {
     "Cop": frozenset({"display", "template", "bypass"}),
     "Object": frozenset({"display"}),
 }
+# Networks of another kind, and ROPs, can stand among SOPs or LOPs, but are never what the network shows.
+_BYSTANDERS = re.compile(r"(sop|lop|obj|mat|rop|shop|vop|chop)net|rop_.*|.*_rop")
+
+
+@lru_cache(maxsize=4096)
+def flags_of(category: str | None, type_name: str | None) -> frozenset[str]:
+    """The flags that mean something on a node of this type."""
+    flags = _FLAGS.get(category or "", frozenset())
+    bystander = category in ("Sop", "Lop") and _BYSTANDERS.fullmatch(type_name or "")
+    return flags - {"display", "render"} if bystander else flags
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +111,10 @@ class Parms(Mapping[str, Parm]):
         A host can override this to answer without loading, which is what keeps searches of large scenes quick.
         """
         return True
+
+    def surely_same(self, other: Parms) -> bool:
+        """True only if nothing differs. A host can override this too, to tell without loading."""
+        return self is other
 
     def with_value(self, name: str, parm: Parm | None) -> Parms:
         values, spare = self._both()

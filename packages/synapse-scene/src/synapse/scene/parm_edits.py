@@ -41,7 +41,7 @@ def set_parm(scene: Scene, path: str, name: str, given: object, *, replace_keys:
     node = scene.editable(path)
     ref = find_parm(scene.graph, node, name)
     template, where = ref.template, f"{node.path}/{ref}"
-    if template.kind in ("button", "data"):
+    if template.kind in ("button", "data", "layout"):
         raise Refusal(f"{where} is a {template.kind} parm, which has no value to set.", code="not_a_value")
     given = _unquoted(template, given)
     if template.kind in ("multiparm", "ramp"):

@@ -18,7 +18,7 @@ from synapse.scene.host import CannotEvaluate
 from synapse.scene.judging import wire_effects
 from synapse.scene.layout import place
 from synapse.scene.node_edits import show
-from synapse.scene.nodes import ONE_OUTPUT, Node, Value
+from synapse.scene.nodes import ONE_OUTPUT, Node, Value, flags_of
 from synapse.scene.parm_names import find_parm
 from synapse.scene.readback import Expectation, expectation, mismatches
 from synapse.scene.references import channels_read
@@ -116,7 +116,7 @@ def _display_something(scene: Scene) -> None:
     fresh = {
         node.parent: node
         for node in scene.graph.touched().values()
-        if node and node.type and scene.is_new(node)
+        if node and node.type and scene.is_new(node) and "display" in flags_of(node.category, node.type)
     }
     for network, node in fresh.items():
         if (
@@ -124,7 +124,11 @@ def _display_something(scene: Scene) -> None:
             and not scene.node(network).sealed
             and not output_of(scene.graph, network, "display")
         ):
-            siblings = scene.graph.children(network)
+            siblings = [
+                each
+                for each in scene.graph.children(network)
+                if "display" in flags_of(each.category, each.type)
+            ]
             feeding = {wire.source for each in siblings for wire in each.inputs if wire}
             ends = [each for each in siblings if scene.is_new(each) and each.name not in feeding]
             show(scene, (ends or [node])[-1].path)

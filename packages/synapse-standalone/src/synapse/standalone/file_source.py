@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 
 from synapse import hip
 from synapse.core.errors import SynapseError
 from synapse.scene.host import Saved
 from synapse.scene.nodes import (
-    FLAGS,
     Item,
     Key,
     Node,
@@ -21,6 +21,7 @@ from synapse.scene.nodes import (
     Value,
     Wire,
     default_parm,
+    flags_of,
     parent_of,
     trimmed,
 )
@@ -30,7 +31,6 @@ from synapse.standalone.stored import from_dialog, language, typed
 from synapse.standalone.type_library import TypeLibrary
 
 _MANAGERS = {"obj": "Object", "out": "Driver", "stage": "Lop", "mat": "Vop", "tasks": "TopNet"}
-_NO_FLAGS: frozenset[str] = frozenset()
 _STEP = re.compile(r"(?<=/)[\w.-]++|(?<![\w.-])[\w.-]++(?=/)")
 _ROOT = Node("/", None, None, "Manager", sealed=True, uid="/")
 
@@ -68,6 +68,13 @@ class FileSource:
             return {}
         with reading():
             return {key: text for key in self.file.definitions if (text := self.file.definitions.help(key))}
+
+    def variables_at(self, path: Path | None) -> dict[str, str]:
+        """The stored ones are where its author kept it; these are for where it is now."""
+        here = (
+            {"HIP": path.parent.as_posix(), "HIPFILE": path.as_posix(), "HIPNAME": path.stem} if path else {}
+        )
+        return {**(self.file.variables if self.file else {}), **here}
 
     def node(self, path: str) -> Node | None:
         node = self._nodes.get(path)
@@ -169,9 +176,7 @@ class FileSource:
             wires[each.input] = (
                 Wire(_name(each.source), each.output) if each.source else Wire(f"({each.subnet_input})")
             )
-        flags = node.flags & FLAGS.get(
-            node.category or "", _NO_FLAGS
-        )  # Files hold flags that mean nothing there.
+        flags = node.flags & flags_of(node.category, node.type)
         return Node(
             node.path,
             node.type,
@@ -222,6 +227,14 @@ class _StoredParms(Parms):
     def may_contain(self, text: str) -> bool:
         filled_in = self._source.parms_of_type(self._node).words
         return text.casefold() in filled_in or self._node.may_contain(text, ignore_case=True)
+
+    def surely_same(self, other: Parms) -> bool:
+        return (
+            isinstance(other, _StoredParms)
+            and self._node.same_parms(other._node)
+            # Keys are stored in seconds.
+            and (not self._node.has_channels or self._source.timeline().fps == other._source.timeline().fps)
+        )
 
     def load(self) -> tuple[dict[str, Parm], dict[str, ParmTemplate]]:
         node, shared = self._node, self._source.parms_of_type(self._node)

@@ -23,7 +23,7 @@ KINDS: dict[str, ParmKind] = {
 }
 # Houdini never writes a number with a leading zero or plus, so `010` was typed into a string parm.
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,30})(?:\.\d{1,40})?(?:e[-+]?\d{1,2})?", re.ASCII)
-_LAYOUT = re.compile(r"(stdswitcher|folder|sepparm|switcher|label)[\d_]*|.*_folder\d*")
+_LAYOUT = re.compile(r"(stdswitcher|folder|sepparm|switcher)[\d_]*|.*_folder\d*")
 
 
 @lru_cache(maxsize=2**14)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import re
 import time
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import orjson
 
 from synapse.core.calls import Call
 from synapse.core.files import replace_file
+from synapse.scene.rendering import checks
 
 FOLDER = "renders"
 _ASIDE = "small"
@@ -29,9 +32,19 @@ class Album:
         self._call = call
         self._name = re.sub(r"[^\w-]+", "_", Path(call.host.title).stem)[:60]
         self._prefix = f"{self._name}.{time.strftime('%Y%m%d-%H%M%S')}.{call.id[:6]}"
+        self._taken: Counter[float] = Counter()
 
     def path_for(self, frame: float) -> Path:
-        return self._call.project.writable(FOLDER) / f"{self._prefix}.{frame:04g}.png"
+        """A new path each time, since a wedge makes many pictures of one frame."""
+        self._taken[frame] += 1
+        again = f"-{self._taken[frame]}" if self._taken[frame] > 1 else ""
+        return self._call.project.writable(FOLDER) / f"{self._prefix}{again}.{frame:04g}.png"
+
+    def contact_sheet(self, cells: Sequence[tuple[str, Path]]) -> tuple[Path, Path]:
+        """The sheet, and its small copy."""
+        file = self._call.project.writable(FOLDER) / f"{self._prefix}.sheet.png"
+        checks.contact_sheet(cells, file, self.small_copy(file))
+        return file, self.small_copy(file)
 
     def small_copy(self, file: Path) -> Path:
         return self._call.project.writable(FOLDER) / _ASIDE / f"{file.stem}.jpg"

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from PIL import Image, ImageChops, ImageDraw, ImageFont
+from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps
 
 from synapse.core.errors import SynapseError
 
@@ -15,6 +17,7 @@ Verdict = Literal["ok", "empty", "black", "blown_out", "dark", "bright"]
 SMALL_SIDE = 768
 _BLACK, _DARK, _WHITE = 6, 40, 247
 _NOTICEABLE = 6
+_CELL_SIDE = 480
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +80,28 @@ def side_by_side(before: Image.Image, after: Image.Image) -> Image.Image:
     for label, image, left in (("Before", before, 0), ("After", after, before.width + gap)):
         sheet.paste(image, (left, 0))
         pen.text((left + size // 2, size // 2), label, "white", font, stroke_width=1, stroke_fill="black")
+    return sheet
+
+
+def contact_sheet(cells: Sequence[tuple[str, Path]]) -> Image.Image:
+    """Each picture over its label, which may have several lines."""
+    first = opened(cells[0][1])
+    scale = min(_CELL_SIDE, max(240, *first.size)) / max(first.size)
+    size = width, height = max(1, round(first.width * scale)), max(1, round(first.height * scale))
+    gap, letters = 4, max(12, width // 24)
+    font, measure = ImageFont.load_default(letters), ImageDraw.Draw(first)
+    boxes = [measure.multiline_textbbox((0, 0), label, font) for label, _ in cells]
+    across = max(width, min(2 * width, math.ceil(max(box[2] for box in boxes)) + gap)) + gap
+    down = height + math.ceil(max(box[3] for box in boxes)) + 3 * gap
+    columns = math.ceil(math.sqrt(len(cells))) if len(cells) > 3 else len(cells)
+    sheet = Image.new(
+        "RGB", (columns * across + gap, math.ceil(len(cells) / columns) * down + gap), "#202020"
+    )
+    for index, (label, file) in enumerate(cells):
+        cell = Image.new("RGB", (across - gap, down - gap), "#202020")
+        cell.paste(ImageOps.contain(opened(file), size))
+        ImageDraw.Draw(cell).multiline_text((gap, height + gap), label, "white", font)
+        sheet.paste(cell, (gap + index % columns * across, gap + index // columns * down))
     return sheet
 
 

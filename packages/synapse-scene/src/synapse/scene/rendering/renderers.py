@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 if TYPE_CHECKING:
     from synapse.core.effects import Effect
     from synapse.core.jobs import Job
+    from synapse.scene.edits import SetParm
     from synapse.scene.scene import Scene
 
 Quality = Literal["draft", "good", "best"]
@@ -27,6 +28,14 @@ class Shot:
     width: int | None = None
     height: int | None = None
     quality: Quality | None = None
+    variants: tuple[tuple[SetParm, ...], ...] = ()
+    """For a wedge: each frame is rendered once with each of these sets of values. The scene keeps its own."""
+    final: bool = False
+    """It is for delivery: by default at the scene's own size, not a preview's."""
+    in_place: bool = False
+    """Write to the node's own output, where it has one, and not to Synapse's folder."""
+    overwrite: bool = False
+    """Without it, files that exist in place are kept."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +45,13 @@ class Picture:
     frame: float
     camera: str | None = None
     output: Path | None = None
-    """The render itself, where that is another file, such as an EXR."""
+    """The render itself, where that is another file, such as an EXR. The checks then make `file` from it."""
+    others: tuple[Path, ...] = ()
+    """Further files of this frame, such as deep or cryptomatte data."""
+    stale: bool = False
+    """The renderer ended, and left a file as it was."""
+    kept: bool = False
+    """It was there already, and was not rendered."""
     matte: bytes | None = None
     """How much of each pixel the geometry covers, a byte each, top row first."""
     light: float | None = None
@@ -58,6 +73,8 @@ class Render:
     run: Callable[[Job, Callable[[float], Path]], Iterable[Picture]]
     """Runs outside any visit, and stops when `Job.report` raises. Its second argument gives, for a frame,
     the path of a new PNG in Synapse's own folder."""
+    formats: tuple[str, ...] = (".png",)
+    """The kinds of file that its pictures can be delivered as."""
 
 
 class Renderer(Protocol):

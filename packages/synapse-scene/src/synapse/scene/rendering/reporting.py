@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-from PIL import Image
 
 from synapse.core.calls import Call
 from synapse.core.errors import SynapseError
 from synapse.core.receipts import Answer
-from synapse.scene.rendering import images
-from synapse.scene.rendering.album import Album, Earlier
+from synapse.scene.rendering import checks
+from synapse.scene.rendering.album import Album
+from synapse.scene.rendering.checks import Examined
 from synapse.scene.rendering.renderers import Picture, Render, Shot
 from synapse.scene.wording import number
 
@@ -24,85 +25,91 @@ _FAULTS = {
 }
 _WARNINGS = {"dark": "It is very dark.", "bright": "Much of it is overexposed."}
 _MIDDLE_GREY = 0.18
-_MOST_SHOWN = 3
 
 
-@dataclass(frozen=True)
-class _Seen:
-    verdict: images.Verdict
-    lines: list[str]
-    data: dict[str, Any]
-    small: Path
+@contextmanager
+def pictures(call: Call, render: Render, album: Album) -> Iterator[Iterator[Picture]]:
+    """The renderer is stopped on leaving, also where a check raises."""
+
+    def each() -> Any:
+        assert call.job
+        yield from render.run(call.job, album.path_for)
+
+    with closing(each()) as running:
+        yield running
+
+
+def examined(picture: Picture, passes: Sequence[str] = (), **paths: Path | None) -> Examined:
+    """A pass may be in any of the frame's files. Those beside the first need only be whole."""
+    if picture.stale:
+        return Examined("stale")
+    others = checks.examine_all(picture.others)
+    elsewhere = {name.rpartition(".")[0].lower() for each in others for name in each.channels}
+    seen = checks.examine(
+        picture.output or picture.file,
+        [name for name in passes if name.lower() not in elsewhere],
+        picture.matte,
+        display=picture.output and picture.file,
+        **paths,
+    )
+    for file, other in zip(picture.others, others, strict=True):
+        if other.verdict in checks.BROKEN and seen.verdict not in checks.BROKEN:
+            return replace(seen, verdict=other.verdict, detail=f"{file.name} {other.detail}".strip())
+    return replace(seen, light=picture.light) if picture.light is not None else seen
+
+
+def facts(picture: Picture, seen: Examined) -> dict[str, Any]:
+    return {
+        "path": str(picture.output or picture.file),
+        "frame": picture.frame,
+        "camera": picture.camera,
+        "width": seen.width,
+        "height": seen.height,
+        "verdict": seen.verdict,
+        "light": seen.light,
+        "coverage": seen.coverage,
+        "notes": list(picture.notes),
+    }
 
 
 def develop(call: Call, render: Render, shot: Shot, *, compare: bool) -> Answer:
-    """A render of which no picture shows anything has failed."""
-    assert call.job
+    """One picture. If it shows nothing, the render has failed."""
     album = Album(call)
-    seen = [_look(album, render, shot, each, compare) for each in render.run(call.job, album.path_for)]
-    if not seen:
-        raise SynapseError(f"{render.node} made no image.", code="no_image")
-    shown = sorted(seen, key=lambda each: each.verdict not in _FAULTS)[:_MOST_SHOWN]
-    lines = list(dict.fromkeys(line for each in shown for line in each.lines))
-    if len(seen) > len(shown):
-        faulty = sum(each.verdict in _FAULTS for each in seen)
-        lines.append(f"{len(seen)} images in all, {faulty} of them empty, black or blown out.")
-    if all(each.verdict in _FAULTS for each in seen):
-        raise SynapseError("\n".join(lines), code=f"{seen[0].verdict}_image")
-    data = {"kind": render.kind.lower(), "node": render.node, **seen[-1].data}
-    if len(seen) > 1:
-        data["pictures"] = [each.data for each in seen]
-    return Answer("\n".join(lines), data, tuple(str(each.small) for each in shown))
-
-
-def _look(album: Album, render: Render, shot: Shot, picture: Picture, compare: bool) -> _Seen:
-    image, file = images.opened(picture.file), picture.output or picture.file
-    reading, light = images.read(image, picture.matte), picture.light
-    through = f" through {picture.camera}" if picture.camera else ""
-    size = f"{image.width}x{image.height}"
-    lines = [_FAULTS[reading.verdict]] if reading.verdict in _FAULTS else []
-    lines.append(f"{render.kind} of {render.node} at frame {number(picture.frame)}{through}, {size}: {file}")
-    if light:
-        stops = math.log2(light / _MIDDLE_GREY)
-        warning = _WARNINGS.get(reading.verdict, "")
-        lines.append(f"Mean light {light:.3g}, {stops:+.1f} stops from middle grey. {warning}".rstrip())
-    elif reading.verdict in _WARNINGS:
-        lines.append(_WARNINGS[reading.verdict])
-    data: dict[str, Any] = {
-        "path": str(file),
-        "frame": picture.frame,
-        "camera": picture.camera,
-        "width": image.width,
-        "height": image.height,
-        "verdict": reading.verdict,
-        "light": light,
-        "coverage": reading.coverage,
-        "notes": list(picture.notes),
-    }
+    with pictures(call, render, album) as made:
+        (picture,) = made
     view, small = picture.camera or f"framing {shot.focus or '/'}", album.small_copy(picture.file)
-    earlier = album.latest(view) if compare else None
+    earlier, comparison = album.latest(view) if compare else None, picture.file.with_suffix(".compared.png")
+    seen = examined(picture, small=small, before=earlier.file if earlier else None, comparison=comparison)
+    data = {"kind": render.kind.lower(), "node": render.node, **facts(picture, seen)}
+    if seen.verdict in checks.BROKEN:
+        said = " ".join([f"The image of {render.node} {seen.fault()}: {data['path']}", *picture.notes])
+        raise SynapseError(said, code=f"{seen.verdict}_image")
+    album.remember(picture.file, view, seen.light)
+
+    through = f" through {picture.camera}" if picture.camera else ""
+    lines = [
+        _FAULTS.get(seen.verdict, ""),
+        f"{render.kind} of {render.node} at frame {number(picture.frame)}{through}, "
+        f"{seen.width}x{seen.height}: {data['path']}",
+        f"{_light(seen.light)} {_WARNINGS.get(seen.verdict, '')}".strip(),
+    ]
     if earlier:
-        data |= _compare(earlier, picture, image, small)
+        stops = math.log2(seen.light / earlier.light) if seen.light and earlier.light else None
+        data |= {"before": str(earlier.file), "comparison": str(comparison)}
+        data |= {"changed": seen.changed, "stops": stops}
         lines.append(_difference(data))
-    else:
-        images.save_small(image, small)
-        if compare:
-            lines.append("There is no earlier picture through this camera to compare it with.")
-    album.remember(picture.file, view, light)
-    return _Seen(reading.verdict, [*lines, *picture.notes], data, small)
+    elif compare:
+        lines.append("There is no earlier picture through this camera to compare it with.")
+    text = "\n".join(filter(None, [*lines, *picture.notes]))
+    if seen.verdict in _FAULTS:
+        raise SynapseError(text, code=f"{seen.verdict}_image")
+    return Answer(text, data, (str(small),))
 
 
-def _compare(earlier: Earlier, picture: Picture, image: Image.Image, small: Path) -> dict[str, Any]:
-    before, file = images.opened(earlier.file), picture.file.with_suffix(".compared.png")
-    sheet = images.side_by_side(before, image)
-    sheet.save(file)
-    images.save_small(sheet, small, 3 * images.SMALL_SIDE // 2)
-    return {
-        "before": str(earlier.file),
-        "comparison": str(file),
-        "changed": images.changed_share(before, image),
-        "stops": math.log2(picture.light / earlier.light) if picture.light and earlier.light else None,
-    }
+def _light(light: float | None) -> str:
+    if not light:
+        return ""
+    return f"Mean light {light:.3g}, {math.log2(light / _MIDDLE_GREY):+.1f} stops from middle grey."
 
 
 def _difference(data: dict[str, Any]) -> str:

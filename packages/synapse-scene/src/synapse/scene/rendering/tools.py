@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from importlib.util import find_spec
-from typing import Annotated
+from dataclasses import asdict, replace
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from synapse.core.calls import Action, Call
-from synapse.core.errors import Refusal
-from synapse.core.receipts import Answer
+from synapse.core.calls import Action
 from synapse.core.tools import tool
+from synapse.scene.rendering import checks
 from synapse.scene.rendering.renderers import Quality, Render, Renderer, Shot, Viewport
+from synapse.scene.rendering.reporting import develop
 from synapse.scene.scene import Scene
 
 Pixels = Annotated[int, Field(ge=16, le=4096)]
@@ -30,7 +29,7 @@ def houdini_render(
     compare: bool = False,
 ) -> Action:
     """Render a node (default: the displayed LOP) and see the image. compare: beside the last one."""
-    shot = Shot(_frames(scene, frame), node, camera, None, width, height, quality)
+    shot = Shot(frames_of(scene, frame), node, camera, None, width, height, quality)
     renderer = scene.needs(Renderer, "Rendering")  # type: ignore[type-abstract]
     return action_for(renderer.plan_render(scene, shot), shot, compare=compare)
 
@@ -47,22 +46,24 @@ def houdini_capture_viewport(
     compare: Annotated[bool, Field(description="Show it beside the last picture of this view.")] = False,
 ) -> Action:
     """Take a quick look at the scene. Without Houdini, this is a draft preview render."""
-    shot = Shot(_frames(scene, frame), node, camera, focus, width, height)
+    shot = Shot(frames_of(scene, frame), node, camera, focus, width, height)
     viewport = scene.needs(Viewport, "Capturing the viewport")  # type: ignore[type-abstract]
     return action_for(viewport.plan_capture(scene, shot), shot, compare=compare)
 
 
 def action_for(render: Render, shot: Shot, *, compare: bool = False) -> Action:
-    if find_spec("PIL") is None:
-        raise Refusal("Checking a picture needs Pillow.", hint="Install it with: pip install pillow")
-
-    def run(call: Call) -> Answer:
-        from synapse.scene.rendering.reporting import develop
-
-        return develop(call, render, shot, compare=compare)
-
-    return Action(f"{render.kind} of {render.node}", render.effects, {**asdict(shot), **render.record}, run)
+    checks.require_libraries()
+    return Action(
+        f"{render.kind} of {render.node}",
+        render.effects,
+        record_of(render, shot),
+        lambda call: develop(call, render, shot, compare=compare),
+    )
 
 
-def _frames(scene: Scene, frame: float | None) -> tuple[float, ...]:
+def record_of(render: Render, shot: Shot) -> dict[str, Any]:
+    return {**asdict(replace(shot, variants=())), **render.record}
+
+
+def frames_of(scene: Scene, frame: float | None) -> tuple[float, ...]:
     return (scene.graph.timeline().frame if frame is None else frame,)

@@ -30,7 +30,7 @@ def viewpoint(stage: Usd.Stage, shot: Shot, longest_side: int) -> Viewpoint:
             cameras.append(str(prim.GetPath()))
         elif kind == "RenderSettings" and not settings:
             settings = UsdRender.Settings(prim)
-    size = _size(shot, settings.GetResolutionAttr().Get() if settings else (16, 9), longest_side)
+    size = size_of(shot, settings.GetResolutionAttr().Get() if settings else (16, 9), longest_side)
     if shot.focus:
         if not _prim(stage, shot.focus):
             raise Refusal(
@@ -68,7 +68,7 @@ def _named(stage: Usd.Stage, name: str, cameras: list[str]) -> str:
     )
 
 
-def _size(shot: Shot, shape: tuple[int, int], longest_side: int) -> tuple[int, int]:
+def size_of(shot: Shot, shape: tuple[int, int], longest_side: int) -> tuple[int, int]:
     aspect = min(8.0, max(1 / 8, shape[0] / shape[1])) if min(shape) > 0 else 16 / 9
     width = shot.width or (shot.height * aspect if shot.height else longest_side * min(1, aspect))
     return max(1, round(width)), max(1, shot.height or round(width / aspect))

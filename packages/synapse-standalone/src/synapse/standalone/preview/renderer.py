@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, cast
 
 from synapse.core.effects import Effect, EffectKind
 from synapse.core.errors import Refusal
 from synapse.core.jobs import Job
 from synapse.scene import usd
+from synapse.scene.edits import Edit
 from synapse.scene.rendering.renderers import Picture, Render, Shot
 from synapse.scene.scene import Scene
 from synapse.standalone.preview import child
@@ -38,6 +40,10 @@ class _Frame:
     gaps: str
 
 
+class _Trying(Protocol):
+    def trying(self, edits: Sequence[Edit]) -> AbstractContextManager[None]: ...
+
+
 class PreviewRenderer:
     def plan_capture(self, scene: Scene, shot: Shot) -> Render:
         return self.plan_render(scene, replace(shot, quality="draft"))
@@ -50,7 +56,10 @@ class PreviewRenderer:
                 code="needs_renderer",
             )
         node = usd.chain.lop_of(scene, shot.node).path
-        frames = [_planned(scene, node, number, shot) for number in shot.frames]
+        frames = []
+        for variant in shot.variants or [()]:
+            with cast(_Trying, scene.host).trying(variant) if variant else nullcontext():
+                frames += [_planned(scene, node, number, shot) for number in shot.frames]
         samples = SAMPLES[shot.quality or "good"]
 
         def run(job: Job, path_for: Callable[[float], Path]) -> Iterator[Picture]:

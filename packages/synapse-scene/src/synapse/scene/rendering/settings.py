@@ -1,0 +1,124 @@
+"""The render settings of Karma and Mantra, under one set of names."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from synapse.core.errors import Refusal
+from synapse.core.tools import tool
+from synapse.scene import usd
+from synapse.scene.nodes import Node
+from synapse.scene.parm_edits import set_parm
+from synapse.scene.plan import Plan
+from synapse.scene.rendering.sequences import Side
+from synapse.scene.scene import Scene
+from synapse.scene.wording import parm_text
+
+_KARMA = {"camera": "camera", "output": "picture", "resolution": "resolution", "engine": "engine"}
+_USD_ROP = {"camera": "override_camera", "output": "outputimage", "resolution": "res_user"}
+PARMS = {
+    "karmarendersettings": _KARMA,
+    "karmarenderproperties": _KARMA,
+    "karma": _KARMA,
+    "rendersettings": {"camera": "camera", "resolution": "resolution"},
+    "ifd": {"camera": "camera", "output": "vm_picture", "resolution": "res_override"},
+    "usdrender": _USD_ROP,
+    "usdrender_rop": _USD_ROP,
+    "flipbook": {"camera": "camera", "output": "picture", "resolution": "res"},
+}
+"""By node type, the parm that holds each setting."""
+SIZE_SWITCHES: dict[str, dict[str, str | int]] = {
+    "res_override": {"override_camerares": 1, "res_fraction": "specific"},
+    "res_user": {"override_res": "specific"},
+    "res": {"tres": 1},
+}
+"""What must be set as well, or the resolution is ignored."""
+PASSES = {"depth": "hitPz", "position": "hitP", "normal": "hitN", "uv": "hituv", "motion": "motionvectors"}
+PASSES |= {name: f"combined{name}" for name in ("diffuse", "emission", "volume")}
+PASSES |= {"reflection": "combinedglossyreflection", "albedo": "albedo", "primid": "primid"}
+
+
+@tool("edit")
+def houdini_render_settings(
+    scene: Scene,
+    node: Annotated[str | None, Field(description="A ROP or settings LOP. Default: the stage's.")] = None,
+    camera: str | None = None,
+    width: Side | None = None,
+    height: Side | None = None,
+    engine: Literal["cpu", "xpu"] | None = None,
+    samples: Annotated[int | None, Field(ge=1, le=65536)] = None,
+    output: str | None = None,
+    passes: Annotated[
+        dict[str, bool] | None, Field(description=f"Karma AOVs on or off: {', '.join(PASSES)}, or a parm.")
+    ] = None,
+) -> Plan:
+    """See or change Karma or Mantra render settings: camera, resolution, samples, output, passes (AOVs)."""
+    found = _settings_node(scene, node)
+    names = PARMS[usd.chain.kind_of(found)]
+    if names is _KARMA:
+        xpu = (engine or usd.chain.raw_of(found, "engine")) == "xpu"
+        names = {**names, "samples": "pathtracedsamples" if xpu else "samplesperpixel"}
+    for setting, value in {"camera": camera, "engine": engine, "samples": samples, "output": output}.items():
+        with scene.noting_problems():
+            if value is not None:
+                set_parm(scene, found.path, _parm_for(found, names, setting), value)
+    if width or height:
+        with scene.noting_problems():
+            _resize(scene, found, names["resolution"], width, height)
+    for name, on in (passes or {}).items():
+        with scene.noting_problems():
+            _parm_for(found, names, "engine", "Karma's passes")
+            set_parm(scene, found.path, PASSES.get(name.lower(), name), on)
+    now = scene.node(found.path)
+    settings = {setting: parm_text(now.parms[parm]) for setting, parm in names.items() if parm in now.parms}
+    if switched := [name for name, parm in PASSES.items() if usd.chain.raw_of(now, parm)]:
+        settings["passes"] = ", ".join(switched)
+    scene.note(f"{now.path}: " + "; ".join(f"{name} {text}" for name, text in settings.items()))
+    return Plan(scene, f"Render settings of {now.name}", {"node": now.path, "settings": settings})
+
+
+def _settings_node(scene: Scene, path: str | None) -> Node:
+    if path and usd.chain.kind_of(named := scene.node(path)) in PARMS:
+        return named
+    if not path or "Lop" in (named.category, named.holds):
+        for each in usd.chain.upstream(scene, usd.chain.lop_of(scene, path)):
+            if PARMS.get(usd.chain.kind_of(each), _USD_ROP) is not _USD_ROP:
+                return each
+    raise Refusal(
+        f"{path or 'The stage'} has no render settings.",
+        hint="Name a Karma or Mantra ROP, or add a karmarendersettings LOP (karmarenderproperties in 20.5).",
+        code="no_settings",
+    )
+
+
+def _parm_for(node: Node, names: dict[str, str], setting: str, words: str = "") -> str:
+    if setting not in names:
+        hint = "Name a Karma settings node, or use houdini_set_parm."
+        raise Refusal(f"{node.path} ({node.type}) does not hold {words or 'the ' + setting}.", hint=hint)
+    return names[setting]
+
+
+def _resize(scene: Scene, node: Node, parm: str, width: int | None, height: int | None) -> None:
+    """Houdini locks the side that it computes from the camera, and only the menu's own script frees it."""
+    old = node.parms.get(parm)
+    if old is None and not (width and height):
+        raise Refusal(f"The resolution of {node.path} is not known.", hint="Give both width and height.")
+    mode, sides = usd.chain.raw_of(node, "res_mode"), [width, height]
+    computed = {"autoheight": 1, "autowidth": 0}.get(str(mode))
+    if computed is not None and sides[computed]:
+        if old and (old[computed].locked or old[computed].keys):
+            side = ("width", "height")[computed]
+            raise Refusal(
+                f"{node.path} computes its {side} from the camera.",
+                hint=f"Leave the {side} out, or have the artist change the resolution mode to manual.",
+                code="parm_locked",
+            )
+        set_parm(scene, node.path, "res_mode", "manual")
+    for name, value in SIZE_SWITCHES.get(parm, {}).items():
+        set_parm(scene, node.path, name, value)
+    if width and height:
+        set_parm(scene, node.path, parm, sides)
+    else:
+        set_parm(scene, node.path, f"{parm}[{int(not width)}]", width or height)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import sys
 from pathlib import Path
 
 from synapse.core.errors import SynapseError
@@ -27,7 +28,8 @@ def check_path(path: Path) -> None:
 
 def own_variables() -> dict[str, str]:
     """A Houdini started from the desktop does not have this shell's variables."""
-    return {"SYNAPSE_HOME": user_home().as_posix()} if os.environ.get("SYNAPSE_HOME") else {}
+    home = {"SYNAPSE_HOME": user_home().as_posix()} if os.environ.get("SYNAPSE_HOME") else {}
+    return {**home, "SYNAPSE_PYTHON": Path(sys.executable).as_posix()}
 
 
 def write(path: Path, build: Path, values: dict[str, str], *, dry_run: bool = False) -> bool:

@@ -15,7 +15,7 @@ from synapse.core.errors import Refusal, did_you_mean
 from synapse.core.places import Project, user_home
 
 VERSION = 1
-_KEYS = ("version", "read_only", "deny", "levels", "approval_minutes")
+_KEYS = ("version", "read_only", "deny", "levels", "approval_minutes", "local_models_only", "local_hosts")
 _Word = TypeVar("_Word", bound=StrEnum)
 
 
@@ -32,6 +32,9 @@ class Policy:
     deny: frozenset[EffectKind] = frozenset()
     read_only: bool = False
     approval_minutes: float | None = None
+    local_models_only: bool = False
+    local_hosts: frozenset[str] = frozenset()
+    """Machines whose models count as local."""
 
     def level_of(self, kind: EffectKind) -> GateLevel:
         return self.levels.get(kind, DEFAULT_LEVELS[kind])
@@ -44,7 +47,12 @@ class Policy:
             levels[kind] = level if free else strictest(level, self.level_of(kind))
         limits = [self.approval_minutes] if may_loosen_defaults else [self.minutes]
         minutes = min((each for each in (*limits, other.approval_minutes) if each), default=None)
-        return Policy(levels, self.deny | other.deny, self.read_only or other.read_only, minutes)
+        local = self.local_models_only or other.local_models_only
+        may_add_hosts = may_loosen_defaults and not self.local_models_only
+        hosts = self.local_hosts | other.local_hosts if may_add_hosts else self.local_hosts
+        return Policy(
+            levels, self.deny | other.deny, self.read_only or other.read_only, minutes, local, hosts
+        )
 
     @property
     def minutes(self) -> float:
@@ -104,7 +112,11 @@ def read_policy(file: Path) -> Policy:
     for kind in ALWAYS_ASKED & levels.keys():
         if not levels[kind].waits:
             raise BadPolicy(file, f"lets {kind} run unseen", 'Use "approve" or "critical".')
-    return Policy(levels, frozenset(_word(EffectKind, kind, file) for kind in deny), read_only, minutes)
+    local, hosts = table.get("local_models_only", False), table.get("local_hosts", [])
+    if not (isinstance(local, bool) and isinstance(hosts, list)):
+        raise BadPolicy(file, "needs local_models_only as true or false, and local_hosts as a list")
+    denied = frozenset(_word(EffectKind, kind, file) for kind in deny)
+    return Policy(levels, denied, read_only, minutes, local, frozenset(str(each).lower() for each in hosts))
 
 
 def _word(choices: type[_Word], word: object, file: Path) -> _Word:

@@ -24,6 +24,7 @@ class Entry:
     text: str
     data: Mapping[str, Any]
     reverts: str | None = None
+    """The receipts that it took back, with spaces between."""
 
     def to_json(self) -> dict[str, Any]:
         plain: dict[str, Any] = orjson.loads(orjson.dumps(self))
@@ -44,8 +45,8 @@ class History:
 
     def add(self, entry: Entry) -> None:
         self._recent[entry.receipt] = entry
-        if entry.reverts:
-            self._reverted_by[entry.reverts] = entry.receipt
+        for reverted in (entry.reverts or "").split():
+            self._reverted_by[reverted] = entry.receipt
         if len(self._recent) > KEPT:
             del self._recent[next(iter(self._recent))]
 

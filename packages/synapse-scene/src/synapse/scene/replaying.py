@@ -49,22 +49,25 @@ def rebased(scene: Scene, edit: e.Setting, *, strict: bool = True) -> e.Setting:
     return replace(edit, old=now, new=new)
 
 
-def revert(scene: Scene, receipt: str) -> Plan:
-    entry = _entry(scene, receipt)
-    try:
-        ours = _unchanged_nodes(scene, entry)
-        for edit in reversed(entry.edits):
-            _take_back(scene, edit, ours)
-    except Refusal as conflict:
-        raise Conflict(
-            f"{entry.receipt} ({entry.label}) cannot be reverted. {conflict.message}",
-            hint="Revert the later edits first (synapse_history lists them), or make the change you want directly.",
-        ) from None
+def revert(scene: Scene, receipts: str) -> Plan:
+    """Several receipts, oldest first, are taken back as one edit."""
+    named = [_entry(scene, each) for each in receipts.replace(",", " ").split() or [receipts]]
+    entries = {entry.receipt: entry for entry in named}
+    for entry in reversed(entries.values()):
+        try:
+            ours = _unchanged_nodes(scene, entry)
+            for edit in reversed(entry.edits):
+                _take_back(scene, edit, ours)
+        except Refusal as conflict:
+            raise Conflict(
+                f"{entry.receipt} ({entry.label}) cannot be reverted. {conflict.message}",
+                hint="Revert the later edits first (synapse_history lists them), or make the change you want directly.",
+            ) from None
+    effects = tuple(Effect(EffectKind.REVERT, f"{each.receipt}: {each.label}") for each in entries.values())
     # Taking back a revert redoes the first edit, so that is judged afresh: it may delete, or bring code back.
-    effects = None if entry.reverts else (Effect(EffectKind.REVERT, f"{entry.receipt}: {entry.label}"),)
-    return Plan(
-        scene, f"Revert {entry.receipt}", {"reverted": entry.receipt}, reverts=entry.receipt, effects=effects
-    )
+    redoes, ids = any(each.reverts for each in named), " ".join(entries)
+    label = f"Revert {ids}" if len(entries) == 1 else f"Revert {len(entries)} edits"
+    return Plan(scene, label, {"reverted": ids}, reverts=ids, effects=None if redoes else effects)
 
 
 def _entry(scene: Scene, receipt: str) -> Entry:

@@ -90,7 +90,10 @@ def _planned(call: Call, scene: Scene, step: Step) -> Plan:
 
 @tool("edit", destructive=True)
 def synapse_revert(
-    scene: Scene, receipt: Annotated[str, Field(description='The id on an edit\'s receipt, or "last".')]
+    scene: Scene,
+    receipt: Annotated[
+        str, Field(description='The id on an edit\'s receipt (or several, oldest first), or "last".')
+    ],
 ) -> Plan:
     """Take back (undo) any earlier edit. Refused if someone has since changed what it touched."""
     return revert(scene, receipt)

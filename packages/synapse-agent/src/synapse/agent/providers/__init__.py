@@ -1,0 +1,1 @@
+"""Where models are, and how each kind of server is spoken to."""

@@ -82,12 +82,21 @@ class Definitions(Mapping[TypeKey, AssetDefinition]):
 
     def help(self, key: TypeKey) -> str:
         """The asset's Help tab, in wiki markup. A scene keeps it only for embedded assets."""
+        start, end = self._sections(key).get("Help", (0, 0))
+        return decode(self._source.data[start:end])
+
+    def embedded_sections(self) -> Iterator[tuple[TypeKey, str, bytes]]:
+        """Each section of each asset that is embedded in the scene, by name."""
+        for key, stored in self._stored.items():
+            for name, (start, end) in self._sections(key).items() if stored.record == ".defotl" else ():
+                yield key, name, self._source.data[start:end]
+
+    def _sections(self, key: TypeKey) -> Mapping[str, Span]:
         stored = self._stored[key]
         try:
-            start, end = sections(self._source.data, stored.span)[0].get("Help", (0, 0))
+            return sections(self._source.data, stored.span)[0]
         except Malformed as error:
             raise damaged_record(self._source.file, f"{stored.record}: {'/'.join(key)}", error) from None
-        return decode(self._source.data[start:end])
 
     @cached_property
     def _stored(self) -> dict[TypeKey, _Stored]:

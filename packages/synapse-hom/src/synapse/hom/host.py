@@ -26,6 +26,7 @@ from synapse.hom.steps import Step, Steps, reason
 from synapse.hom.view import ARTIST, View
 from synapse.hom.writing import Writer
 from synapse.scene import edits as e
+from synapse.scene.diff import Feed
 from synapse.scene.graph import Before
 from synapse.scene.history import Entry, History
 from synapse.scene.host import CannotEvaluate, SceneInfo
@@ -89,6 +90,8 @@ class HoudiniHost(View):
         return self.on_main(read)
 
     def capability(self, kind: type[T]) -> T | None:
+        if kind is Feed:
+            return cast(T, self.feed)
         if kind not in self._capabilities:
             home = CAPABILITIES.get(f"{kind.__module__}.{kind.__name__}")
             if home is None:

@@ -34,6 +34,11 @@ class Feed:
         self.revision = max(self.revision, past) + 1
 
     def since(self, revision: int, now: Source) -> list[tuple[e.Edit, str]]:
+        then, authors = self.before(revision)
+        return [(edit, ", ".join(authors.get(edit.node, ()))) for edit in differences(then, now)]
+
+    def before(self, revision: int) -> tuple[Before, dict[str, dict[str, None]]]:
+        """How all that has changed since was at that revision, and who changed each path."""
         oldest = self.revision - len(self._steps)
         if revision and not oldest <= revision <= self.revision:
             raise Refusal(
@@ -50,7 +55,7 @@ class Feed:
             then.timeline = then.timeline or before.timeline
             for path in (*before.nodes, *before.items, *(["/"] if before.timeline else [])):
                 authors.setdefault(path, {})[author] = None
-        return [(edit, ", ".join(authors.get(edit.node, ()))) for edit in differences(then, now)]
+        return then, authors
 
 
 def differences(then: Before, now: Source) -> Iterator[e.Edit]:
@@ -89,7 +94,9 @@ def differences(then: Before, now: Source) -> Iterator[e.Edit]:
         yield e.SetTimeline(then.timeline, now.timeline())
 
 
-def node_differences(old: Node, new: Node, renamed: Mapping[str, str]) -> Iterator[e.Edit]:
+def node_differences(
+    old: Node, new: Node, renamed: Mapping[str, str], *, parms: bool = True
+) -> Iterator[e.Edit]:
     """`renamed` gives the new name of each old path, so that a wire that only followed one is no change."""
     path = new.path
     inputs = tuple(
@@ -103,7 +110,7 @@ def node_differences(old: Node, new: Node, renamed: Mapping[str, str]) -> Iterat
     for detail in _DETAILS:
         if getattr(old, detail) != getattr(new, detail):
             yield e.SetDetail(path, detail, getattr(old, detail), getattr(new, detail))
-    if old.parms is not new.parms:
+    if parms and old.parms is not new.parms:
         for name in {**old.parms.spare, **new.parms.spare}:
             if old.parms.spare.get(name) != new.parms.spare.get(name):
                 yield e.SetSpare(path, name, old.parms.spare.get(name), new.parms.spare.get(name))

@@ -6,6 +6,7 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import translate
+from functools import cache
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -15,7 +16,7 @@ from synapse.core.receipts import Answer
 from synapse.core.tokens import Budget
 from synapse.core.tools import tool
 from synapse.scene.host import Source, walk
-from synapse.scene.nodes import Node, Value, child_of, default_parm
+from synapse.scene.nodes import Node, Value, child_of, default_parm, is_within
 from synapse.scene.outline import node_line
 from synapse.scene.parm_names import ParmRef, find_parm
 from synapse.scene.references import references_from, references_to
@@ -26,6 +27,8 @@ from synapse.scene.wording import bare, listed, parm_text, plain_name, quoted
 
 Pattern = Annotated[str | None, Field(max_length=1000)]
 Skip = Annotated[int, Field(ge=0, description="Results to skip, to go on after a cut.")]
+Sift = Callable[[Callable[[str, str], object], Sequence[Sequence[str]]], Iterator[Node]]
+"""A quick way to the nodes worth looking at: see `SavedScene.sift`."""
 _MOST_IN_DATA = 10_000
 
 
@@ -44,6 +47,7 @@ def matches(
     value: object = None,
     text: str | None = None,
     flag: str | None = None,
+    sift: Sift | None = None,
 ) -> Iterator[tuple[Node, str]]:
     """The nodes that meet every given condition, each with the evidence, if a parm or text was asked for."""
     is_type, is_name = _matcher(type or "*", anywhere=False), _matcher(name or "*", anywhere=True)
@@ -52,12 +56,17 @@ def matches(
     )  # The part of a name that every spelling of it stores.
     spellings = _spellings(value)
     refs: dict[object, ParmRef | None] = {}
-    for node in walk(source, root):
-        if (
-            node.type is None
-            or not is_name(node.name)
-            or not (is_type(node.type) or is_type(base_name(node.type)))
-        ):
+
+    @cache
+    def has_type(kind: str) -> object:
+        return is_type(kind) or is_type(base_name(kind))
+
+    def is_wanted(kind: str | None, called: str) -> object:
+        return kind is not None and has_type(kind) and is_name(called)
+
+    words = [group for group in (spellings, [hint], [text or ""]) if all(group)]
+    for node in sift(is_wanted, words) if sift else walk(source, root):
+        if not is_wanted(node.type, node.name) or (sift and not is_within(node.path, root)):
             continue
         if flag and not (node.errors if flag == "error" else flag in node.flags):
             continue
@@ -128,7 +137,16 @@ def _text_evidence(node: Node, wanted: str) -> str | None:
     return None
 
 
-def _paged(title: str, lines: Sequence[str], budget: int, skip: int) -> str:
+def require_condition(
+    type: object, name: object, parm: object, value: object, text: object, flag: object
+) -> None:
+    if not (type or name or parm or text or flag) and value is None:
+        raise Refusal(
+            "Say what to find.", hint="Give type, name, parm, value, text or flag.", code="missing_argument"
+        )
+
+
+def paged(title: str, lines: Sequence[str], budget: int, skip: int) -> str:
     page = Budget(budget - 20)
     page.add(title, always=True)
     shown = page.fill(lines[skip:])
@@ -151,10 +169,7 @@ def synapse_find(
     skip: Skip = 0,
 ) -> Answer:
     """Find the nodes that meet every condition given. Type, name and value take * wildcards."""
-    if not (type or name or parm or text or flag) and value is None:
-        raise Refusal(
-            "Say what to find.", hint="Give type, name, parm, value, text or flag.", code="missing_argument"
-        )
+    require_condition(type, name, parm, value, text, flag)
     top = scene.node(root).path
     found = list(matches(scene.host, top, type=type, name=name, parm=parm, value=value, text=text, flag=flag))
     lines = [f"{bare(node.path)} {bare(node.type or '')} {evidence}".rstrip() for node, evidence in found]
@@ -165,7 +180,7 @@ def synapse_find(
         {"node": node.path, "type": node.type, "match": evidence}
         for node, evidence in found[skip : skip + _MOST_IN_DATA]
     ]
-    return Answer(_paged(title.rstrip(), lines, budget, skip), {"count": len(found), "matches": rows})
+    return Answer(paged(title.rstrip(), lines, budget, skip), {"count": len(found), "matches": rows})
 
 
 @tool("read", bulk=True)
@@ -208,7 +223,7 @@ def synapse_dependencies(scene: Scene, node: NodePath, budget: Tokens = 1000, sk
         "referred_to_by": [{"node": each.node, "parm": each.parm} for each in read_by],
     }
     return Answer(
-        _paged(
+        paged(
             node_line(start, name=start.path), lines or ["Nothing feeds, uses or refers to it."], budget, skip
         ),
         data,
@@ -245,7 +260,7 @@ def synapse_node_types(
         names = sorted(filter(_matcher(query, anywhere=True), scene.host.type_names(category)))
         rows = [" ".join(map(bare, names[at : at + 10])) for at in range(0, len(names), 10)]
         title = f"{len(names)} {category} types. {scene.host.info().about_types}".rstrip()
-        return Answer(_paged(title, rows, budget, skip), {"types": names})
+        return Answer(paged(title, rows, budget, skip), {"types": names})
     templates = [
         each for each in kind.parms.by_name.values() if each.kind != "layout" and "_control" not in each.name
     ]
@@ -260,6 +275,6 @@ def synapse_node_types(
     facts += [f"inputs {listed(map(bare, kind.input_names), 40)}"] if kind.input_names else []
     facts += ["deprecated"] * kind.deprecated + ["more parms than are known here"] * (not kind.complete)
     return Answer(
-        _paged(", ".join(facts), lines, budget, skip),
+        paged(", ".join(facts), lines, budget, skip),
         {"types": [kind.name], "parms": [each.name for each in templates]},
     )

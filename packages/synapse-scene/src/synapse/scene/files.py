@@ -185,7 +185,7 @@ def _uses(host: SceneHost, node: Node, home: str) -> Iterator[FileUse]:
             writes = is_output_path(node, template) or bool(_ALSO_WRITTEN.search(name))
             writes |= node.category == "Top" and base_name(node.type or "").endswith("output")
         role: Role = "output" if writes else "input"
-        active = "bypass" not in node.flags and not _switched_off(host, node, name)
+        active = "bypass" not in node.flags and not switched_off(host, node, name)
         yield FileUse(node.path, name, text, path, problem, role, moves, is_tiled(path or text), active)
 
 
@@ -238,7 +238,7 @@ def _cache_name(host: SceneHost, node: Node, frame: float | None) -> str:
     return f"{name}/{version}/{name}_{version}{tail}"
 
 
-def _switched_off(host: SceneHost, node: Node, name: str) -> bool:
+def switched_off(host: SceneHost, node: Node, name: str) -> bool:
     number = re.search(r"\d*$", name)
     switches = (
         _SWITCHES.get(name),

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from synapse import hip
 from synapse.core.errors import SynapseError
@@ -75,6 +75,19 @@ class FileSource:
             {"HIP": path.parent.as_posix(), "HIPFILE": path.as_posix(), "HIPNAME": path.stem} if path else {}
         )
         return {**(self.file.variables if self.file else {}), **here}
+
+    def asset_libraries(self) -> dict[str, list[str]]:
+        """Those installed to this scene. Its record of where each type came from has the variables expanded."""
+        origins = self.file.fallbacks if self.file else {}
+        return {
+            library: [
+                name
+                for (_, name), paths in origins.items()
+                if any(PureWindowsPath(each).name == PureWindowsPath(library).name for each in paths)
+            ]
+            for library in (self.file.libraries if self.file else ())
+            if not library.startswith(("$HFS", "$HH"))
+        }
 
     def node(self, path: str) -> Node | None:
         node = self._nodes.get(path)

@@ -14,14 +14,28 @@ class LiveAssetHelp:
     def asset_help(self) -> dict[tuple[str, str], str]:
         return self._host.on_main(_read)
 
+    def asset_libraries(self) -> dict[str, list[str]]:
+        return self._host.on_main(_libraries)
+
+
+def _libraries() -> dict[str, list[str]]:
+    return {
+        file: [each.nodeTypeName() for each in _definitions(file) if each.isCurrent()]
+        for file in _added_files()
+        if file != "Embedded"
+    }
+
+
+def _added_files() -> list[str]:
+    install = hou.getenv("HFS")
+    return [file for file in hou.hda.loadedFiles() if not (install and file.startswith(install))]
+
 
 def _read() -> dict[tuple[str, str], str]:
     # Houdini's own assets are many, and their help is in its archives.
-    install = hou.getenv("HFS")
     return {
         (definition.nodeTypeCategory().name(), definition.nodeTypeName()): text
-        for file in hou.hda.loadedFiles()
-        if not (install and file.startswith(install))
+        for file in _added_files()
         for definition in _definitions(file)
         if definition.isCurrent() and (text := definition.embeddedHelp())
     }

@@ -1,0 +1,1 @@
+"""Why a picture is black, a stage empty or a node in error."""

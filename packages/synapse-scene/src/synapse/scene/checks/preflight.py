@@ -1,0 +1,141 @@
+"""Runs every check, ours and a studio's, and words the result."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import EntryPoint
+from itertools import chain
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from synapse.core.errors import Refusal, did_you_mean
+from synapse.core.plugins import declared
+from synapse.core.receipts import Answer
+from synapse.core.tokens import Budget
+from synapse.scene.checks import file_checks, node_checks, render_checks
+from synapse.scene.checks.findings import STATUSES, Finding, together
+from synapse.scene.checks.rules import BadRules
+from synapse.scene.checks.shot import Shot
+from synapse.scene.wording import bare, plain_name, quoted
+
+Check = Callable[[Shot], Iterable[Finding | Mapping[str, Any]]]
+"""A `synapse.checks` entry point. A mapping has the fields of a `Finding`, for those who cannot import it."""
+
+BUILT_IN: dict[str, Check] = {
+    "camera": render_checks.camera,
+    "range": render_checks.frame_range,
+    "resolution": render_checks.resolution,
+    "products": render_checks.products,
+    "aovs": render_checks.aovs,
+    "files": file_checks.files,
+    "caches": file_checks.caches,
+    "assets": file_checks.assets,
+    "paths": file_checks.paths,
+    "outputs": file_checks.outputs,
+    "references": node_checks.references,
+    "bypasses": node_checks.bypasses,
+    "types": node_checks.types,
+    "errors": node_checks.errors,
+}
+
+
+def run_checks(shot: Shot, only: Sequence[str] = ()) -> list[tuple[str, Finding]]:
+    checks = dict(BUILT_IN)
+    for name, point in declared("synapse.checks").items():
+        checks[f"studio_{name}".lower() if name.lower() in BUILT_IN else name.lower()] = partial(
+            _loaded, point
+        )
+    only = [each.strip().lower() for each in only]
+    for names, error in ((only, Refusal), (list(shot.rules.checks), BadRules)):
+        for name in names:
+            if name not in checks:
+                hint = did_you_mean(name, checks, otherwise=f"There are {', '.join(checks)}.")
+                raise error(f"There is no check {name[:80]!r}.", hint=hint)
+    return [
+        (name, finding)
+        for name, check in checks.items()
+        if not only or name in only
+        for finding in _findings(shot, check, shot.rules.checks.get(name))
+    ]
+
+
+def _loaded(point: EntryPoint, shot: Shot) -> list[Finding]:
+    return TypeAdapter(list[Finding]).validate_python(list(point.load()(shot)))
+
+
+def _findings(shot: Shot, check: Check, level: str | None) -> list[Finding]:
+    if level == "off":
+        return [Finding("unchecked", "The rules turn it off.")]
+    try:
+        found = [each for each in check(shot) if isinstance(each, Finding)]
+    except Exception as error:  # One broken check must neither stop the rest nor count as a pass.
+        return [Finding("unchecked", f"The check broke: {quoted(repr(error), 300)}")]
+    if any(each.status not in STATUSES for each in found):
+        return [Finding("unchecked", f"The check gave a status that is none of {', '.join(STATUSES)}.")]
+    found = [each for each in found if not (each.node and shot.ignores(each.node))]
+    if level:
+        found = [
+            replace(each, status="fail" if level == "fail" else "warn")
+            if each.status in ("warn", "fail")
+            else each
+            for each in found
+        ]
+    return found or [Finding("pass", "It found nothing wrong.")]
+
+
+def answer(shot: Shot, found: list[tuple[str, Finding]], rules: str | None, budget: int) -> Answer:
+    found = sorted(found, key=lambda each: STATUSES.index(each[1].status))
+    counts = Counter(finding.status for _, finding in found)
+    verdict = next((each for each in STATUSES if counts[each]), "unchecked")
+    plan = together(finding.fix for _, finding in found if finding.fix)
+    cooked = [each.lop for each in vars(shot).get("renders", ()) if each.lop]
+    page = Budget(budget - 30)
+    tally = ", ".join(f"{counts[each]} {each}" for each in STATUSES)
+    page.add(f"Preflight of {quoted(shot.host.title, 120)}: {tally}.", always=True)
+    page.add(
+        (f"Rules: {quoted(rules, 300)}." if rules else "No rules file.") + " It cooked LOPs." * bool(cooked)
+    )
+    lines = [_line(*each) for status in STATUSES for each in _in_turns(found, status)]
+    if (shown := page.fill(lines)) < len(lines):
+        page.add(f"{len(lines) - shown} more did not fit. Raise budget, or name checks.", always=True)
+    rows = [
+        {
+            "check": name,
+            "status": each.status,
+            "node": each.node,
+            "message": each.message,
+            "parm": each.parm and plain_name(each.parm),
+            "fix": each.fix and each.fix.plain(),
+        }
+        for name, each in found
+    ]
+    summary = {
+        "scene": shot.host.title,
+        "verdict": verdict,
+        "counts": {each: counts[each] for each in STATUSES},
+    }
+    return Answer(page.text(), {**summary, "rules": rules, "findings": rows, "fix": plan and plan.plain()})
+
+
+def _in_turns(found: list[tuple[str, Finding]], status: str) -> list[tuple[str, Finding]]:
+    """The first few of each check come first, so that a hundred missing textures cannot hide the camera."""
+    groups: dict[str, list[tuple[str, Finding]]] = {}
+    for each in found:
+        if each[1].status == status:
+            groups.setdefault(each[0], []).append(each)
+    first = chain.from_iterable(group[:5] for group in groups.values())
+    return [*first, *chain.from_iterable(group[5:] for group in groups.values())]
+
+
+def _line(name: str, finding: Finding) -> str:
+    where = "".join(
+        f" {bare(each)}" for each in (finding.node, finding.parm and plain_name(finding.parm)) if each
+    )
+    message = " ".join(finding.message.splitlines())
+    return f"{finding.status.upper()} {name}{where}: {message}" + (
+        f"\n  Fix: {finding.fix}" if finding.fix else ""
+    )

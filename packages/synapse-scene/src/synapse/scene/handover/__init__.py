@@ -1,0 +1,1 @@
+"""One page for whoever takes over a shot."""

@@ -42,8 +42,8 @@ def out_of_reach(host: SceneHost, raw: str, path: str) -> str:
     """Why this machine cannot tell whether a file is there, if it cannot."""
     if re.match(r"[A-Za-z][\w+.-]+:", path):
         return "it is an address for an asset resolver"
-    if os.name != "nt" and re.match(r"[A-Za-z]:/|//", path):
-        return "it is a Windows path, and this is not Windows"
+    if raw.startswith("$") and _is_foreign(path):
+        return "its variable was saved on Windows, and this is not Windows"
     if re.search(r"[*?]|\$\(|<\w+>|%\(", path) and not is_tiled(path):
         return "it is a pattern"
     named = re.match(r"\$\{?(\w+)", raw)
@@ -51,6 +51,10 @@ def out_of_reach(host: SceneHost, raw: str, path: str) -> str:
     if named and root.startswith("/") and not named[1].startswith("HIP") and not has_content(root):
         return f"${named[1]} is {quoted(root, 120)}, which is not on this machine"
     return ""
+
+
+def _is_foreign(path: str) -> bool:
+    return os.name != "nt" and re.match(r"[A-Za-z]:/", path) is not None
 
 
 def presence(host: SceneHost, use: FileUse, frames: tuple[float, float] | None = None) -> Presence:
@@ -76,6 +80,8 @@ def presence(host: SceneHost, use: FileUse, frames: tuple[float, float] | None =
 
 def absence(path: str) -> str:
     shown = quoted(path, 300)
+    if _is_foreign(path):
+        return f"{shown} is a Windows path, and is missing on this machine."
     if is_tiled(path):
         return f"{shown} has {'an empty tile' if tiles_of(path) else 'no tiles'} on disk."
     return f"{shown} is {'empty' if os.access(path.replace(chr(0), ''), os.F_OK) else 'missing'}."

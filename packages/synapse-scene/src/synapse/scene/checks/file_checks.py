@@ -12,6 +12,7 @@ from synapse.scene.checks.findings import Finding, counted, or_pass, set_parm
 from synapse.scene.checks.shot import Shot
 from synapse.scene.files import FileUse, is_cache, setting
 from synapse.scene.host import CannotEvaluate
+from synapse.scene.parm_names import template_of
 from synapse.scene.wording import bare, listed, number, quoted
 
 _ABSOLUTE = re.compile(r"[A-Za-z]:/|/")
@@ -51,6 +52,9 @@ def _present(shot: Shot, uses: list[FileUse], noun: str) -> Iterator[Finding]:
             yield Finding(
                 "warn", f"{found.why} {bare(writer)} writes it, so run that first.", use.node, use.parm
             )
+        elif _is_placeholder(shot, use):
+            message = f"{found.why} That is the parm's default, and whether the node needs it is not known."
+            yield Finding("unchecked", message, use.node, use.parm)
         elif _allows_gaps(shot, use):
             yield Finding("warn", f"{found.why} The node is set to allow that.", use.node, use.parm)
         else:
@@ -60,6 +64,12 @@ def _present(shot: Shot, uses: list[FileUse], noun: str) -> Iterator[Finding]:
         yield Finding("pass", f"On disk, with every frame: {counted(there, noun)} named in parms.")
     elif not uses:
         yield Finding("pass", f"No parm reads a {noun}.")
+
+
+def _is_placeholder(shot: Shot, use: FileUse) -> bool:
+    node = shot.scene.node(use.node)
+    is_reader = is_cache(node) or use.parm.lower().startswith("file") or use.parm in node.parms.spare
+    return not is_reader and template_of(shot.host, node, use.parm).default == (use.raw,)
 
 
 def _allows_gaps(shot: Shot, use: FileUse) -> bool:

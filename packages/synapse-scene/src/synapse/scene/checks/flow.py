@@ -86,6 +86,7 @@ def feeding(host: SceneHost, ends: Iterable[Node]) -> dict[str, Node]:
     """These nodes and all that goes into them, by path. Each comes after what feeds it."""
     done: dict[str, Node] = {}
     seen: set[str] = set()
+    read: list[Node] = []
     pending = [(each, False) for each in reversed(list(ends))]
     while pending:
         node, opened = pending.pop()
@@ -94,11 +95,18 @@ def feeding(host: SceneHost, ends: Iterable[Node]) -> dict[str, Node]:
         elif node.path not in seen:
             seen.add(node.path)
             pending.append((node, True))
-            pending += [(each, False) for each in reversed(list(_sources(host, node)))]
-    return done
+            pending += [(each, False) for each in reversed(list(_sources(host, node, read)))]
+    # Of a node that is only read with ch(), the parms matter but the inputs do not.
+    controls: dict[str, Node] = {}
+    while read:
+        if (node := read.pop()).path not in done and node.path not in controls:
+            controls[node.path] = node
+            targets = (each.target for each in references_from(host, node) if each.target_parm)
+            read += filter(None, map(host.node, targets))
+    return controls | done
 
 
-def _sources(host: SceneHost, node: Node) -> Iterator[Node]:
+def _sources(host: SceneHost, node: Node, read: list[Node]) -> Iterator[Node]:
     yield from wired_into(host, node)
     if {"bypass", "frozen"} & node.flags:
         return
@@ -106,7 +114,9 @@ def _sources(host: SceneHost, node: Node) -> Iterator[Node]:
         yield from ends_of(host, node)
     for reference in references_from(host, node):
         target = host.node(reference.target)
-        if target and reference.target_parm is None and not is_within(node.path, target.path):
+        if target and reference.target_parm:
+            read.append(target)
+        elif target and not is_within(node.path, target.path):
             yield target
     if renders_objects(node) and (objects := host.node("/obj")):
         yield from ends_of(host, objects)

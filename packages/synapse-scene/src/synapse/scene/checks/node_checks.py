@@ -36,7 +36,8 @@ class Dangling:
 
 def dangling(host: SceneHost, node: Node) -> Iterator[Dangling]:
     """The `ch()` references and node paths on a node that lead nowhere."""
-    if "bypass" in node.flags:
+    # The default of a Parameter VOP is evaluated on the shader that it belongs to, not on the VOP.
+    if "bypass" in node.flags or (node.category == "Vop" and node.type == "parameter"):
         return
     for name, parm in node.parms.items():
         found: list[tuple[str, bool] | None] = []

@@ -202,7 +202,7 @@ def _supplier(scene: Scene, lop: Node, cause: Cause, frame: float) -> Cause | No
         further = lop.path in fed or cause.kind == "no_geometry"
         if further and any(makes(each) and each.path not in feeding for each in fed.values()) and cures(end):
             shown = (chain.source_of(scene, end) or end) if flow.is_writer(end) else end
-            message = f"It has the display flag, but the work goes on to {bare(shown.path)}. {cause.message}"
+            message = f"It has the display flag, but {bare(shown.path)} has what is lacking. {cause.message}"
             return replace(
                 cause,
                 kind="wrong_display",
@@ -243,7 +243,9 @@ def _traced(scene: Scene, node: Node, cause: Cause, frame: float, deadline: floa
         material = (cause.prim or "").split("/")[-2]
         vops = [each for each in walk(scene.host, node.path) if each.name == name]
         node = next((each for each in vops if f"/{material}/" in each.path), vops[0] if vops else node)
-    return replace(cause, node=node.path, parm=_parm_for(node, cause.attribute or ""))
+    return replace(
+        cause, node=node.path, parm=_parm_for(node, cause.attribute or "") if cause.holds else None
+    )
 
 
 def _parm_for(node: Node, attribute: str) -> str | None:

@@ -6,6 +6,7 @@ keyring, so keep them off a UI thread. Failures are `SynapseError`s, worded for 
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -98,7 +99,20 @@ class SavedTurn:
     """None for a turn that a crash cut short."""
 
 
+class Completion(Protocol):
+    @property
+    def text(self) -> str: ...
+
+
+class Completer(Protocol):
+    def complete(self, prompt: str, *, system: str = "", max_tokens: int | None = None) -> Completion:
+        """One answer, with no tools."""
+
+
 class ModelSetup(Protocol):
+    def open(self, name: str | None = None) -> AbstractContextManager[Completer]:
+        """The model `PROVIDER/MODEL`, or the chosen one."""
+
     def providers(self) -> list[ProviderInfo]: ...
 
     def models(self, provider: str) -> list[str]:

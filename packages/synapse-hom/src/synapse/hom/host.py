@@ -22,6 +22,7 @@ from synapse.core.receipts import Answer
 from synapse.hom import parms, privacy, reading
 from synapse.hom.evaluation import evaluate
 from synapse.hom.live import CAPABILITIES
+from synapse.hom.staleness import Staleness
 from synapse.hom.steps import Step, Steps, reason
 from synapse.hom.view import ARTIST, View
 from synapse.hom.writing import Writer
@@ -52,6 +53,7 @@ class HoudiniHost(View):
         self.history = History()
         super().__init__()
         self.steps = Steps(self)
+        self.staleness = Staleness()
         self._capabilities: dict[type, object] = {}
         self._overwritten: set[str] = set()
         self.main.soon(self._attach)
@@ -128,6 +130,8 @@ class HoudiniHost(View):
             step.author = entry.client
         self.history.add(entry)
         self.vault.trim()
+        with contextlib.suppress(hou.Error):  # The edit is made, whatever becomes of the warning.
+            self.staleness.note(entry)
         if not entry.reverts:  # Undoing a revert would redo the first edit without its gate.
             self.steps.keep(step)
 

@@ -100,6 +100,9 @@ def for_houdini(template: ParmTemplate) -> hou.ParmTemplate:
     name, label, size = template.name, template.label, template.size
     default: Any = template.default or ()
     tags = {"usdvaluetype": template.usd_type} if template.usd_type else {}
+    if template.kind == "ramp":
+        kinds = hou.rampParmType
+        return hou.RampParmTemplate(name, label, kinds.Color if template.suffixes else kinds.Float)
     if template.kind == "toggle":
         return hou.ToggleParmTemplate(name, label, bool(default and default[0]), tags=tags)
     if template.kind == "menu":

@@ -192,6 +192,8 @@ def _wire(live: hou.OpNode, wanted: Inputs) -> None:
 
 
 def _spare(live: hou.OpNode, edit: e.SetSpare) -> None:
+    if any(each and each.owner for each in (edit.old, edit.new)):
+        return  # The parms of a ramp's points come and go with the ramp.
     group = live.parmTemplateGroup()
     if edit.old and group.find(edit.parm):
         group.remove(edit.parm)

@@ -112,6 +112,17 @@ def strict(cls):
     return cls
 
 
+def extends(cls):
+    """Gives the methods and fields of the decorated class to `cls`, for a topic that adds to another's."""
+
+    def add(more):
+        for name, member in vars(strict(more)).items():
+            if not name.startswith("__"):
+                setattr(cls, name, member)
+
+    return add
+
+
 def getters(**fields):
     """Gives a class a method for each plain field."""
 

@@ -17,7 +17,7 @@ from synapse.scene.nodes import Key, Node, Parm, Value, default_parm
 from synapse.scene.parm_names import ParmRef, control_of, find_parm, templates_of
 from synapse.scene.parm_values import BadValue, Driver, KeySpec, converted
 from synapse.scene.scene import Scene
-from synapse.scene.types import ParmTemplate, Templates
+from synapse.scene.types import ParmTemplate, Templates, ramp_templates
 from synapse.scene.wording import value_text
 
 MOST_INSTANCES = 1000
@@ -117,6 +117,16 @@ def add_spare(scene: Scene, path: str, template: ParmTemplate) -> None:
         )
     scene.record(SetSpare(node.path, template.name, None, template))
     scene.record(SetParm(node.path, template.name, None, default_parm(template)))
+
+
+def add_spare_ramp(scene: Scene, path: str, template: ParmTemplate, *, color: bool) -> None:
+    """A straight line from 0 to 1. The suffixes tell a host that the ramp is one of colours."""
+    add_spare(scene, path, replace(template, default=(2,), suffixes=("r", "g", "b") * color))
+    for inner in ramp_templates(template.name, color=color):
+        scene.record(SetSpare(path, inner.name, None, inner))
+        for number in (1, 2):
+            value = Value("linear" if inner.kind == "menu" else number - 1.0)
+            scene.record(SetParm(path, inner.numbered([number]).name, None, (value,) * inner.size))
 
 
 def _unquoted(template: ParmTemplate, given: object) -> object:

@@ -31,7 +31,7 @@ def houdini_open_scene(
 ) -> Action:
     """Open (load) a scene file in Houdini, in place of the open one. Needs approval."""
     files = scene.needs(SceneFiles, "Opening a scene")  # type: ignore[type-abstract]
-    path = _located(scene, file)
+    path = located(scene, file)
     if path.suffix.lower() not in _EXTENSIONS or not path.is_file():
         raise Refusal(
             f"{path} is not a scene file.", hint="Give a .hip, .hiplc or .hipnc file.", code="bad_file"
@@ -68,7 +68,7 @@ def houdini_save_scene(scene: Scene, file: File | None = None, overwrite: bool =
     files = scene.needs(SceneFiles, "Saving the scene")  # type: ignore[type-abstract]
     if file is None:
         return _saving(scene, files, _own_file(scene))
-    path = _located(scene, file)
+    path = located(scene, file)
     if path.suffix.lower() not in _EXTENSIONS:
         path = path.with_name(path.name + files.extension())
     own = scene.host.info().file
@@ -128,7 +128,7 @@ def _own_file(scene: Scene) -> Path:
     return Path(file).resolve()
 
 
-def _located(scene: Scene, given: str) -> Path:
+def located(scene: Scene, given: str) -> Path:
     info = scene.host.info()
     text = re.sub(r"\$\{?(\w+)\}?", lambda match: info.variables.get(match[1], match[0]), given.strip())
     if re.search(r"[$`\0]", text):  # Houdini would expand these, and write somewhere that nobody approved.

@@ -1,0 +1,94 @@
+"""Which simulations an edit leaves stale. Houdini keeps their frames until they are reset."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import hou
+
+from synapse.scene import edits as e
+from synapse.scene.history import Entry
+from synapse.scene.nodes import is_within
+
+RESET = "resimulate"
+_KEPT = 100
+_COP_SOLVERS = (
+    "block_end flow_block_end pyro_block_end pyro_block_end::2.0 reactiondiffusion_block_end ripple_block_end"
+)
+_ENGINES = {
+    **dict.fromkeys(("Object", "Sop", "Lop"), ("dopnet",)),
+    "Cop": tuple(_COP_SOLVERS.split()),
+}
+"""Solver SOPs each hold a `dopnet`, so no search of the scene is needed."""
+
+
+class Staleness:
+    def __init__(self) -> None:
+        self.stale: dict[int, str] = {}
+        """By a simulation's session id, the node that was edited."""
+        self._by_receipt: dict[str, list[str]] = {}
+
+    def caused_by(self, receipt: str) -> list[str]:
+        return self._by_receipt.pop(receipt, [])
+
+    def note(self, entry: Entry) -> None:
+        edited = {edit.node: None for edit in entry.edits if _changes_results(edit)}
+        made = {edit.node for edit in entry.edits if isinstance(edit, e.Create | e.Copy)}
+        hit = []
+        for simulation in simulations() if edited else ():
+            own = simulation.path()
+            if any(is_within(own, path) for path in made):
+                continue
+            feeding = {each.path() for each in upstream(simulation, holders=True)}
+            # Of a network around it, only the network's own parms can matter.
+            inside = tuple(f"{path}/" for path in feeding if path == own or not is_within(own, path))
+            if cause := next((path for path in edited if path in feeding or path.startswith(inside)), None):
+                self.stale[simulation.sessionId()] = cause
+                hit.append(own)
+        if hit:
+            self._by_receipt = dict([*self._by_receipt.items(), (entry.receipt, hit)][-_KEPT:])
+
+
+def _changes_results(edit: e.Edit) -> bool:
+    if isinstance(edit, e.SetFlag):
+        return edit.flag == "bypass"
+    return isinstance(edit, e.SetParm | e.SetInputs | e.Delete | e.Restore)
+
+
+def simulations() -> list[hou.OpNode]:
+    categories = hou.nodeTypeCategories()
+    kinds = (categories[key].nodeType(name) for key, names in _ENGINES.items() for name in names)
+    engines = (each for kind in kinds if isinstance(kind, hou.OpNodeType) for each in kind.instances())
+    return list({found: None for engine in engines if (found := simulation_of(engine))})
+
+
+def simulation_of(node: hou.Node) -> hou.OpNode | None:
+    """The nearest node with a reset button that is, or holds, this one and that the artist can reach."""
+    at: hou.Node | None = node
+    hidden = None
+    while at is not None:
+        if isinstance(at, hou.OpNode) and _can_reset(at):
+            if at.isEditableInsideLockedHDA():
+                return at
+            hidden = at
+        at = at.parent()
+    return hidden
+
+
+def _can_reset(node: hou.OpNode) -> bool:
+    parm = node.parm(RESET)
+    return parm is not None and isinstance(parm.parmTemplate(), hou.ButtonParmTemplate)
+
+
+def upstream(first: hou.OpNode, *, holders: bool = False) -> Iterator[hou.OpNode]:
+    """The node and what it reads, by wire or by reference. `holders` adds networks around it that it reads."""
+    own, seen, pending = first.path(), {first.sessionId()}, [first]
+    while pending:
+        node = pending.pop()
+        around = node != first and is_within(own, node.path())
+        if holders or not around:
+            yield node
+        for each in (*node.inputs(), *node.references(not around)):
+            if isinstance(each, hou.OpNode) and each.sessionId() not in seen:
+                seen.add(each.sessionId())
+                pending.append(each)

@@ -96,6 +96,12 @@ class Houdini:
         return ""
 
 
+def newest_hython(named: Sequence[str] = ()) -> Path | None:
+    usable = (houdini for houdini in find_houdinis(Machine.here(), named) if not houdini.obstacle)
+    found = [each.hython for houdini in usable for each in houdini.programs if each.python in houdini.pythons]
+    return next(filter(Path.is_file, reversed(found)), None)
+
+
 def find_houdinis(machine: Machine, named: Sequence[str] = ()) -> list[Houdini]:
     """Each release that is installed or has preferences; or only those `named`, by version or by folder."""
     installed = [machine.folder("HFS"), *_children(machine.applications, r"(hfs|houdini ?)\d+\.\d+.*")]

@@ -1,10 +1,17 @@
 """Fixtures for the tests of every package."""
 
+import contextlib
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+# pytest-qt would end the whole run where Qt cannot load. There, only the panel's tests are skipped.
+with contextlib.suppress(ImportError):
+    import PySide6.QtWidgets  # noqa: F401
+
+    pytest_plugins = ["pytestqt.plugin"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

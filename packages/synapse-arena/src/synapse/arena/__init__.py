@@ -1,0 +1,1 @@
+"""A seeded benchmark of decisions under risk, uncertainty and deadlines."""

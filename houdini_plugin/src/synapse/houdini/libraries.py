@@ -24,7 +24,9 @@ HOUDINIS_OWN = frozenset(
     "numpy usd-core pyside2 shiboken2 pyside6 pyside6-addons pyside6-essentials shiboken6".split()
 )
 # These run only in the environment that Synapse was installed into.
-OUTSIDE_ONLY = frozenset("mcp onnxruntime usd-core mitsuba mitsuba-oidn drjit dask distributed".split())
+OUTSIDE_ONLY = frozenset(
+    "mcp onnxruntime usd-core mitsuba mitsuba-oidn drjit dask distributed fastapi gymnasium matplotlib".split()
+)
 
 
 class Platform(NamedTuple):

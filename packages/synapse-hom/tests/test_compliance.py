@@ -1,7 +1,7 @@
 import houdini_standin
 import pytest
 
-from synapse.scene.compliance import CASES, run_case
+from synapse.scene.compliance import CASES, Unsupported, run_case
 
 MODES = [{"ui": ui, "undo": undo} for ui in (True, False) for undo in (True, False)]
 
@@ -16,7 +16,10 @@ def test_the_houdini_host_keeps_the_promise(case, mode, hou, host):
     from synapse.hom.selftest import HoudiniArtist
 
     turn = houdini_standin.tick if mode["ui"] else host.main.drain
-    houdini_standin.meanwhile(lambda: run_case(case, host, HoudiniArtist(host)), every=0.0005, turn=turn)
+    try:
+        houdini_standin.meanwhile(lambda: run_case(case, host, HoudiniArtist(host)), every=0.0005, turn=turn)
+    except Unsupported as reason:
+        assert "hython" in str(reason)  # These cases run in test_rendering.py, which has one.
     assert not hou.node("/obj").children()
 
 

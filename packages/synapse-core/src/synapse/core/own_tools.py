@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -99,7 +100,7 @@ def synapse_job(
             call.id, call.tool, "ok", host, "\n".join(map(_line, listed[-20:])) or "No jobs.", data
         )
     found = jobs.get(job)
-    found.ended.wait(wait)
+    wait_for(call, found, wait)
     return found.receipt or Receipt(found.id, call.tool, "started", host, _line(found), _progress(found))
 
 
@@ -112,11 +113,19 @@ def synapse_cancel(
     for each in jobs:
         each.cancelling.set()
     for each in jobs:
-        each.ended.wait(2 / len(jobs))
+        wait_for(call, each, 2 / len(jobs))
     return Answer(
         "\n".join(map(_line, jobs)) or "No job is running.",
         {"jobs": {each.id: _state(each) for each in jobs}},
     )
+
+
+def wait_for(call: Call, job: Job, seconds: float) -> bool:
+    """Whether it has ended. The waiting thread may be the very one that the job's visits need."""
+    turn, deadline = getattr(call.host, "turn", None), time.monotonic() + seconds
+    while turn and not job.ended.wait(0.005) and time.monotonic() < deadline and turn():
+        pass
+    return job.ended.wait(max(0.0, deadline - time.monotonic()))
 
 
 def _state(job: Job) -> str:

@@ -77,6 +77,12 @@ class View:
         """Seconds that the oldest queued or running visit has waited. It never touches Houdini."""
         return self.main.busy_for()
 
+    def turn(self) -> bool:
+        """For a caller that waits for a job: on the main thread, run the visits that are queued."""
+        if self.main.here:
+            self.main.drain()
+        return self.main.here
+
     def visit(self, work: Callable[[], T], *, bulk: bool = False) -> T:
         if bulk and not self.main.here:
             return work() if self._reader.mirror else self._read_aside(work)

@@ -14,10 +14,21 @@ import types
 from concurrent.futures import Future
 from contextlib import contextmanager
 
-from houdini_standin import application, basics, files, items, node_types, nodes, parms, templates, undo
+from houdini_standin import (
+    application,
+    basics,
+    files,
+    items,
+    node_types,
+    nodes,
+    parms,
+    rendering,
+    templates,
+    undo,
+)
 from houdini_standin.basics import world
 
-TOPICS = (basics, undo, templates, node_types, parms, items, nodes, files, application)
+TOPICS = (basics, undo, templates, node_types, parms, items, nodes, files, application, rendering)
 TICK = 0.05
 
 hou = types.ModuleType("hou")

@@ -11,6 +11,7 @@ def variable(name, node=None, frame=None):
     file = Path(world.file or Path.cwd() / "untitled.hip")
     own = {"HIP": file.parent.as_posix(), "HIPFILE": file.as_posix(), "HIPNAME": file.stem}
     own |= {"F": f"{world.frame if frame is None else frame:g}", "OS": node._name if node else None}
+    own |= {f"F{digits}": own["F"].zfill(digits) for digits in range(2, 6)} | world.extra.get("variables", {})
     return own.get(name) or os.environ.get(name)
 
 

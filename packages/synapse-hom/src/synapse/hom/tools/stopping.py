@@ -15,6 +15,7 @@ from synapse.core.calls import Call
 from synapse.core.errors import SynapseError
 from synapse.core.files import replace_file
 from synapse.core.jobs import Job
+from synapse.core.own_tools import wait_for
 from synapse.core.receipts import Answer
 from synapse.core.tools import tool
 from synapse.hom.production.renders import BackgroundRenders
@@ -73,10 +74,10 @@ def synapse_halt(call: Call, reason: Annotated[str, Field(max_length=500)] = "")
     deadline = time.monotonic() + PATIENCE
     try:
         _sweep(call, report)
-    except SynapseError as error:
+    except Exception as error:  # Whatever Houdini does, the jobs are stopped and the report is made.
         report.could_not_stop.append(f"TOP cooks and Houdini's own renders were not looked at. {error}")
     for job in jobs:
-        _see_job_end(job, deadline, report)
+        _see_job_end(call, job, deadline, report)
     return _saved(call, report, reason)
 
 
@@ -130,9 +131,9 @@ def _see_cooks_end(call: Call, cooks: TaskCooks, told: list[str], report: _Repor
     report.still_running += [f"The cook of {each}: told to stop, and not ended yet." for each in sorted(left)]
 
 
-def _see_job_end(job: Job, deadline: float, report: _Report) -> None:
+def _see_job_end(call: Call, job: Job, deadline: float, report: _Report) -> None:
     name = f"Job {job.id} ({job.label})"
-    if not job.ended.wait(max(0.0, deadline - time.monotonic())):
+    if not wait_for(call, job, deadline - time.monotonic()):
         report.still_running.append(f"{name}: told to stop, and not ended yet.")
     elif job.receipt and not (job.receipt.error and job.receipt.error.code == "cancelled"):
         report.could_not_stop.append(f"{name} had already ended as {job.receipt.outcome}.")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from synapse.scene.compliance import graph_cases, parm_cases, safety_cases, usd_cases
+from synapse.scene.compliance import graph_cases, parm_cases, render_cases, safety_cases, usd_cases
 from synapse.scene.compliance.trial import Artist, Broken, Trial, Unsupported, snapshot
 from synapse.scene.host import SceneHost
 
@@ -18,7 +18,7 @@ __all__ = ["CASES", "Artist", "Broken", "Result", "Trial", "Unsupported", "run_c
 Case = Callable[[Trial], None]
 CASES: dict[str, Case] = {
     name.removeprefix("case_"): case
-    for module in (graph_cases, parm_cases, safety_cases, usd_cases)
+    for module in (graph_cases, parm_cases, render_cases, safety_cases, usd_cases)
     for name, case in vars(module).items()
     if name.startswith("case_")
 }

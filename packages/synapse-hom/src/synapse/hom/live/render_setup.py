@@ -1,0 +1,158 @@
+"""Works out, without changing the scene, which node renders a shot and what must be overridden on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from synapse.core.errors import Refusal
+from synapse.hom import reading
+from synapse.hom.live.render_worker import literal
+from synapse.scene import usd
+from synapse.scene.host import walk
+from synapse.scene.nodes import Node
+from synapse.scene.rendering.renderers import Shot
+from synapse.scene.rendering.settings import PARMS, SIZE_SWITCHES
+from synapse.scene.rendering.viewpoint import size_of, viewpoint
+from synapse.scene.scene import Scene
+from synapse.scene.wording import listed
+
+LONGEST_SIDE = 640
+_SAMPLES = {"draft": 2, "good": 9, "best": 64}
+_USD_ROPS = ("usdrender", "usdrender_rop")
+_NAMES = {"ifd": "Mantra render", "flipbook": "Capture"}
+
+
+@dataclass
+class Setup:
+    node: str
+    kind: str
+    rop: str | None
+    """None where the worker is to make one, in its own copy of the scene."""
+    lop: str | None = None
+    camera: str | None = None
+    parms: dict[str, Any] = field(default_factory=dict)
+    arguments: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return _NAMES.get(self.kind, "Karma render")
+
+    @property
+    def picture(self) -> str:
+        return PARMS[self.kind]["output"]
+
+    def resize(self, width: int, height: int) -> None:
+        parm = PARMS[self.kind]["resolution"]
+        self.parms |= {**SIZE_SWITCHES.get(parm, {}), parm: [width, height]}
+
+
+def for_render(scene: Scene, shot: Shot) -> Setup:
+    node = scene.node(shot.node) if shot.node else _default_node(scene)
+    kind = usd.chain.kind_of(node)
+    if node.category != "Driver" and kind != "usdrender_rop":
+        lop = _lop(scene, node.path)
+        setup = Setup(lop, "usdrender", None, lop, parms={"loppath": lop})
+    elif kind in PARMS:
+        setup = Setup(node.path, kind, node.path, _lop_of_rop(scene, node) if kind in _USD_ROPS else None)
+    else:
+        hint = "Name a LOP, or a USD Render, Karma, Mantra or Flipbook ROP."
+        raise Refusal(f"{node.path} ({node.type}) is not a render that can be checked.", hint=hint)
+    (_aim_at_stage if setup.lop else _aim_at_objects)(scene, shot, setup)
+    if shot.quality and setup.lop:
+        setup.arguments = f"--pixel-samples {_SAMPLES[shot.quality]}"
+    elif shot.quality and kind == "karma":
+        setup.parms["samplesperpixel"] = _SAMPLES[shot.quality]
+    elif shot.quality:
+        setup.notes.append("The quality is the node's own.")
+    return setup
+
+
+def for_capture(scene: Scene, shot: Shot) -> Setup:
+    """Through a Flipbook ROP, which needs no viewport."""
+    asked = scene.node(shot.node) if shot.node else None
+    by_object = bool(
+        shot.camera and (camera := scene.graph.node(shot.camera)) and camera.category == "Object"
+    )
+    lops = "Lop" in (asked.category, asked.holds) if asked else usd.chain.lop_of(scene).category == "Lop"
+    if lops and not by_object:
+        lop = _lop(scene, shot.node)
+        setup = Setup(lop, "flipbook", None, lop)
+        _aim_at_stage(scene, shot, setup)
+        setup.parms |= {"loppath": lop, "cameraprim": setup.parms.pop("camera")}
+        setup.lop = None
+    else:
+        setup = Setup("/obj", "flipbook", None)
+        _aim_at_objects(scene, shot, setup)
+    return setup
+
+
+def _default_node(scene: Scene) -> Node:
+    lop = usd.chain.lop_of(scene)
+    rops = [each for each in walk(scene.graph, "/out") if usd.chain.kind_of(each) in PARMS]
+    if lop.category != "Lop" and len(rops) > 1:
+        hint = f"Name one of {listed((each.path for each in rops), 6, ', ')}."
+        raise Refusal("The scene has several render nodes.", hint=hint, code="ambiguous_node")
+    return rops[0] if rops and lop.category != "Lop" else lop
+
+
+def _lop(scene: Scene, path: str | None) -> str:
+    lop = usd.chain.lop_of(scene, path)
+    if lop.category != "Lop":
+        raise Refusal(f"{lop.path} is empty, so there is nothing to render.", hint="Name a LOP or a ROP.")
+    return lop.path
+
+
+def _text(scene: Scene, setup: Setup, parm: str) -> str:
+    return str(scene.host.evaluate(setup.rop, parm, 0)) if setup.rop else ""
+
+
+def _beside(rop: str | None, path: str) -> str | None:
+    start = reading.op_node(rop or "/obj")
+    found = start.node(path) if start and path else None
+    return found.path() if found else None
+
+
+def _lop_of_rop(scene: Scene, rop: Node) -> str:
+    wired = usd.chain.source_of(scene, rop) if rop.category == "Lop" else None
+    path = wired.path if wired else _beside(rop.path, str(scene.host.evaluate(rop.path, "loppath", 0)))
+    if path is None:
+        raise Refusal(f"{rop.path} has no LOP to render.", hint="Wire one in, or set its loppath.")
+    return _lop(scene, path)
+
+
+def _aim_at_stage(scene: Scene, shot: Shot, setup: Setup) -> None:
+    cooked = usd.chain.cook(scene, setup.lop, shot.frames[0])
+    if cooked.partial:
+        raise Refusal(usd.chain.gaps(cooked), hint="Mend that first.", code="cook_failed")
+    parm = PARMS[setup.kind]["camera"]
+    camera = shot.camera or _text(scene, setup, parm) or None
+    view = viewpoint(
+        cooked.stage, Shot(shot.frames, None, camera, None, shot.width, shot.height), LONGEST_SIDE
+    )
+    if view.camera is None:
+        hint = "Add one with houdini_frame_prim."
+        raise Refusal(f"The stage of {setup.lop} has no camera.", hint=hint, code="no_camera")
+    setup.camera = view.camera
+    if shot.camera or not setup.rop:
+        setup.parms[parm] = view.camera
+    if shot.width or shot.height or not shot.final:
+        setup.resize(view.width, view.height)
+
+
+def _aim_at_objects(scene: Scene, shot: Shot, setup: Setup) -> None:
+    cameras = [each.path for each in walk(scene.graph, "/obj") if usd.chain.kind_of(each) == "cam"]
+    named = shot.camera or _text(scene, setup, "camera") or next(iter(cameras), "")
+    setup.camera = _beside(None if shot.camera else setup.rop, named)
+    if setup.camera is None:
+        hint = f"The scene has {listed(cameras, 5, ', ')}." if cameras else "Create a cam in /obj."
+        raise Refusal(f"There is no camera {named[:200]!r}.", hint=hint, code="unknown_camera")
+    setup.parms["camera"] = literal(setup.camera)
+    if shot.width or shot.height or not shot.final:
+        holder, parm = (setup.node, "resolution") if setup.kind == "karma" else (setup.camera, "res")
+        known = parm in scene.node(holder).parms
+        wide, high = (
+            (int(str(scene.host.evaluate(holder, parm, side))) for side in (0, 1)) if known else (16, 9)
+        )
+        setup.resize(*size_of(shot, (wide, high), LONGEST_SIDE))

@@ -1,0 +1,228 @@
+"""Render nodes, the viewer and hython. A render writes real EXR or PNG files, of a square on a ramp.
+
+The square is as bright as `/obj/geo1/tx` is large. `$STANDIN_FAULTS` is JSON that says, by frame, how a render
+goes wrong: black, nan, stub, nothing, crash or hang.
+"""
+
+import json
+import os
+import re
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from houdini_standin import application, definitions, files, nodes
+from houdini_standin import templates as t
+from houdini_standin.basics import enumeration, getters, main_only, strict, world
+
+__all__ = ["FlipbookSettings", "GeometryViewport", "RopNode", "SceneViewer", "paneTabType", "putenv"]
+
+paneTabType = enumeration("paneTabType", "NetworkEditor SceneViewer")
+_PICTURE = "$HIP/render/$HIPNAME.$OS.$F4.exr"
+
+
+def _parms(texts, sizes, toggles="", more=lambda: ()):
+    return lambda: [
+        *(t.StringParmTemplate(name, name, 1, (default,)) for name, default in texts.items()),
+        *(t.IntParmTemplate(name, name, len(default), default) for name, default in sizes.items()),
+        *(t.ToggleParmTemplate(name, name, False) for name in toggles.split()),
+        *more(),
+    ]
+
+
+def _range():
+    return [t.MenuParmTemplate("trange", "trange", ("off", "normal", "on")), t.FloatParmTemplate("f", "f", 3)]
+
+
+_USD = dict.fromkeys(("loppath", "rendersettings", "override_camera", "outputimage", "override_res"), "")
+_USD_ROP = _parms(
+    _USD | {"rendercommand": "husk"},
+    {"res_user": (1280, 720)},
+    "soho_foreground alfprogress tpostrender",
+    _range,
+)
+_MANTRA = {"camera": "/obj/cam1", "vm_picture": _PICTURE, "res_fraction": "0.5"}
+_KARMA = {"camera": "/obj/cam1", "picture": _PICTURE, "engine": "cpu"}
+_SAMPLING = {"resolution": (1280, 720), "samplesperpixel": (9,), "pathtracedsamples": (128,)}
+_FLIPBOOK = dict.fromkeys(("camera", "loppath", "cameraprim", "picture"), "")
+TYPES = {
+    ("Driver", "usdrender"): _USD_ROP,
+    ("Lop", "usdrender_rop"): _USD_ROP,
+    ("Driver", "ifd"): _parms(
+        _MANTRA, {"res_override": (1280, 720)}, "override_camerares soho_foreground", _range
+    ),
+    ("Driver", "karma"): _parms(_KARMA, _SAMPLING, "soho_foreground", _range),
+    ("Lop", "karmarendersettings"): _parms(
+        _KARMA | {"res_mode": "autoheight"}, _SAMPLING, "hitPz hitN albedo directdiffuse"
+    ),
+    ("Driver", "flipbook"): _parms(
+        _FLIPBOOK, {"res": (1280, 720)}, "tres", lambda: [t.MenuParmTemplate("opsource", "", ("obj", "lop"))]
+    ),
+}
+definitions.EXTRA.update({key: {"inputs": 1, "parms": parms} for key, parms in TYPES.items()})
+
+
+def paint(file, size, fault=None):
+    import numpy as np
+    import OpenEXR
+    from PIL import Image
+
+    width, height = size
+    level = nodes.parm("/obj/geo1/tx").eval() if nodes.node("/obj/geo1") else 0
+    pixels = np.ones((height, width, 4), np.float32)
+    pixels[..., :3] = np.linspace(0.1, 0.3, width)[:, None]
+    pixels[height // 4 : -height // 4, width // 4 : -width // 4, :3] = 0.2 * (1 + level)
+    pixels[..., :3] *= fault != "black"
+    pixels[0, 0, 0] = np.nan if fault == "nan" else pixels[0, 0, 0]
+    if file.endswith(".exr"):
+        OpenEXR.File({}, {"RGBA": pixels, "depth.Z": pixels[..., 0].copy()}).write(file)
+    else:
+        Image.fromarray((pixels[..., :3].clip(0, 1) * 255).astype(np.uint8)).save(file)
+    if fault in ("stub", "hang"):
+        os.truncate(file, 400)
+
+
+@getters()
+class RopNode(nodes.OpNode):
+    def _value(self, *names):
+        return next((found.eval() for name in names if (found := self.parm(name))), None)
+
+    def _size(self):
+        switched = {
+            "res_user": self._value("override_res") == "specific",
+            "res_override": self._value("override_camerares") and self._value("res_fraction") == "specific",
+            "res": self._value("tres"),
+            "resolution": self.parmTuple("resolution") is not None,
+        }
+        return next((self.parmTuple(name).eval() for name, on in switched.items() if on), (96, 54))
+
+    def _files(self, frame):
+        """What the node's own output does not override goes where the stage's products say."""
+        own = self._value("outputimage", "vm_picture", "picture")
+        own = own.split(",") if own else []
+        lop = (
+            self._inputs[0][0]
+            if self._inputs
+            else self._value("loppath") and self.node(self._value("loppath"))
+        )
+        stage = lop.stage(frame=frame) if lop and self.parm("outputimage") else None
+        products = (
+            [each for each in stage.Traverse() if each.GetTypeName() == "RenderProduct"] if stage else []
+        )
+        return [*own, *(each.GetAttribute("productName").Get(frame) for each in products[len(own) :])]
+
+    def render(self, frame_range=(), ignore_inputs=False):
+        """It returns normally when the renderer fails, and at once unless it is told to wait."""
+        self._errors, frame = (), frame_range[0]
+        fault = json.loads(os.environ.get("STANDIN_FAULTS", "{}")).get(f"{frame:g}")
+        first, last = self.parmTuple("f").eval()[:2] if self._value("trange") else (frame, frame)
+        if self._value("soho_foreground") == 0 or not first <= frame <= last:
+            return
+        if self._value("tpostrender"):
+            Path("published").touch()
+        if fault == "nothing":
+            self._errors = ("Command Exit Code: 1",)
+            return
+        if fault == "crash":
+            print("No licence was found", flush=True)
+            os._exit(3)
+        for file in self._files(frame):
+            paint(file, self._size(), fault)
+        if fault == "hang":
+            renderer = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
+            Path("renderer.pid").write_text(str(renderer.pid))
+            print("ALF_PROGRESS 40%", flush=True)
+            time.sleep(60)
+
+
+def _lop(parent, name, kind):
+    return (RopNode if kind._name == "usdrender_rop" else nodes.LopNode)(parent, name, kind)
+
+
+nodes.CLASSES.update(Driver=RopNode, Lop=_lop)
+
+
+@strict
+class FlipbookSettings:
+    def __init__(self):
+        self._values = {"outputToMPlay": True}
+
+    def stash(self):
+        copy = FlipbookSettings()
+        copy._values = dict(self._values)
+        return copy
+
+
+for _name in ("frameRange", "output", "outputToMPlay", "useResolution", "resolution"):
+    setattr(FlipbookSettings, _name, lambda self, value, name=_name: self._values.update({name: value}))
+
+
+@strict
+class GeometryViewport:
+    def size(self):
+        return (0, 0, 200, 100)
+
+
+@strict
+class SceneViewer:
+    def __init__(self):
+        self._settings = FlipbookSettings()
+
+    def pwd(self):
+        return nodes.node("/obj")
+
+    def curViewport(self):
+        return GeometryViewport()
+
+    def flipbookSettings(self):
+        return self._settings
+
+    def flipbook(self, viewport, settings):
+        values = settings._values
+        world.frame = float(values["frameRange"][1])
+        if not values["outputToMPlay"]:
+            paint(values["output"], values["resolution"] if values.get("useResolution") else (200, 100))
+
+
+def _pane_tab(ui, type):
+    return world.extra.setdefault("viewer", SceneViewer()) if type is paneTabType.SceneViewer else None
+
+
+type(application.ui).paneTabOfType = main_only(_pane_tab)
+
+
+@main_only
+def putenv(name, value):
+    world.extra.setdefault("variables", {})[name] = value
+
+
+def _mwrite(flag, file):
+    assert flag == "-n"
+    content = (files.dumped(world.root), {name: getattr(world, name) for name in files._TIME})
+    files.write(re.sub(r"\\([$`])", r"\1", file), content)
+    return ""
+
+
+def _rps():
+    return "".join(f"{pid} {command}\n" for pid, command in [("PID", "Command"), *world.extra.get("rps", ())])
+
+
+application.COMMANDS.update(mwrite=_mwrite, rps=_rps, varchange=lambda: "")
+
+
+def install_hython(folder):
+    """The variables of a Houdini whose hython runs a script over the stand-in."""
+    (folder / "bin").mkdir(parents=True)
+    start = folder / "start.py"
+    start.write_text(
+        f"import runpy, sys\nsys.path.insert(0, {str(Path(__file__).parent.parent)!r})\n"
+        "import houdini_standin\nhoudini_standin.start(ui=False)\n"
+        "del sys.argv[0]\nrunpy.run_path(sys.argv[0], run_name='__main__')\n"
+    )
+    program = folder / "bin" / ("hython.bat" if os.name == "nt" else "hython")
+    words = f'"{sys.executable}" "{start}"'
+    program.write_text(f"@{words} %*\n" if os.name == "nt" else f'#!/bin/sh\nexec {words} "$@"\n')
+    program.chmod(program.stat().st_mode | stat.S_IXUSR)
+    return {"HFS": str(folder), "SYNAPSE_PYTHON": sys.executable}

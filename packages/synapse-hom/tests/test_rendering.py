@@ -1,0 +1,207 @@
+"""Renders go through a real child process and real EXR files. Only `hou` is a stand-in."""
+
+import gzip
+import json
+import time
+from pathlib import Path
+
+import houdini_standin
+import psutil
+import pytest
+from houdini_standin import rendering
+from houdini_standin.basics import world
+
+from synapse.scene.compliance import CASES, render_cases, run_case
+from synapse.scene.rendering import settings
+
+
+@pytest.fixture(autouse=True)
+def hython(tmp_path, monkeypatch):
+    for name, value in rendering.install_hython(tmp_path / "hfs").items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def shot(hou, geo, host, tmp_path):
+    """The folder of a saved scene with a camera and a Mantra node."""
+    hou.node("/obj").createNode("cam")
+    hou.node("/out").createNode("ifd", "mantra1")
+    (folder := tmp_path / "shöt one").mkdir()
+    hou.hipFile.save(str(folder / "a.hip"))
+    return folder
+
+
+@pytest.fixture
+def run(session):
+    return lambda tool, **arguments: session.wait(session.call(tool, **arguments))
+
+
+@pytest.fixture
+def faults(monkeypatch):
+    return lambda by_frame: monkeypatch.setenv("STANDIN_FAULTS", json.dumps(by_frame))
+
+
+@pytest.fixture
+def stage(hou, run, shot):
+    """Two render products, and a USD Render ROP at the end of the chain."""
+    run("houdini_create_usd_prim", prim="/camera", type="Camera")
+    products = [
+        {"name": name, "type": "renderproduct", "parms": {"productName": f"{shot.as_posix()}/{name}.$F4.exr"}}
+        for name in ("beauty", "crypto")
+    ]
+    both = {"products": "/Render/Products/beauty /Render/Products/crypto", "camera": "/camera"}
+    nodes = [*products, {"name": "settings", "type": "rendersettings", "parms": both}]
+    for before, node in zip(
+        [hou.node("/stage").children()[-1].name(), "beauty", "crypto"], nodes, strict=True
+    ):
+        node["inputs"] = [before]
+    assert run("synapse_build", parent="/stage", nodes=nodes).succeeded
+    rop = hou.node("/stage").createNode("usdrender_rop", "rop")
+    rop.setInput(0, hou.node("/stage/settings"))
+    return rop
+
+
+def until(holds, turn=houdini_standin.tick):
+    deadline = time.monotonic() + 30
+    while not holds():
+        assert time.monotonic() < deadline
+        turn()
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("case", [each for each in CASES if hasattr(render_cases, f"case_{each}")])
+def test_the_render_cases_of_the_selftest_pass_on_the_main_thread(case, hou, host, tmp_path):
+    run_case(case, host)
+    assert not list(tmp_path.rglob("*.exr"))
+
+
+def test_a_look_leaves_the_scene_its_name_and_its_finished_frames_alone(hou, shot, stage, run, asked):
+    stage.parm("tpostrender").set(1)
+    steps, asked[:] = len(world.undos), []
+
+    receipt = run("houdini_render", node="/stage/rop", width=64)
+
+    assert (receipt.outcome, receipt.data["width"], receipt.data["camera"]) == ("applied", 64, "/camera")
+    assert Path(receipt.data["path"]).suffix == ".exr" and Path(receipt.images[0]).is_file()
+    assert {each.name for each in shot.iterdir()} == {"a.hip", ".synapse"}
+    assert (hou.hipFile.path(), len(world.undos)) == ((shot / "a.hip").as_posix(), steps)
+    assert [each.kinds for each in asked] == [("render",)]
+
+
+def test_every_product_of_a_stage_is_written_in_place_and_checked(shot, stage, run, asked):
+    receipt = run("houdini_render_frames", node="/stage/rop", frames="1-2", passes=["depth"])
+
+    assert receipt.outcome == "applied", receipt.text
+    assert len(list(shot.glob("beauty.000?.exr"))) == len(list(shot.glob("crypto.000?.exr"))) == 2
+    assert "crypto.0002.exr" in asked[-1].preview
+
+
+def test_each_way_that_a_frame_goes_wrong_is_named(hou, shot, run, faults):
+    hou.parm("/out/mantra1/trange").set("normal")  # Its own range would trim ours to nothing.
+    (shot / "render").mkdir()
+    rendering.paint(str(shot / "render/a.mantra1.0006.exr"), (32, 32))
+    faults({2: "black", 3: "nan", 4: "stub", 5: "nothing", 6: "nothing"})
+
+    receipt = run("houdini_render_frames", frames="1-6", overwrite=True)
+
+    assert receipt.outcome == "partial" and "1 of 6 frames are good" in receipt.text
+    for words in ("Black: 2.", "Nan: 3.", "Unreadable: 4.", "Missing: 5.", "Stale: 6.", "Exit Code: 1"):
+        assert words in receipt.text
+
+
+def test_frames_that_exist_are_kept_and_a_lacking_pass_fails(shot, run):
+    assert run("houdini_render_frames", frames="1", width=40, height=20).succeeded
+    first = (shot / "render/a.mantra1.0001.exr").stat().st_mtime_ns
+
+    again = run("houdini_render_frames", frames="1", passes=["N"])
+
+    assert again.error.code == "missing_pass_image" and "depth.Z" in again.text
+    assert (shot / "render/a.mantra1.0001.exr").stat().st_mtime_ns == first
+
+
+def test_a_renderer_that_dies_is_reported_in_its_own_words(shot, run, faults):
+    faults({1: "crash"})
+    receipt = run("houdini_render")
+    assert receipt.error.code == "render_failed" and "No licence was found" in receipt.text
+
+
+@pytest.mark.parametrize(
+    ("parm", "value", "words"),
+    [
+        ("vm_picture", "$HIP/one.exr", "Put $F4"),
+        ("vm_picture", "a.$F.pic", "checked"),
+        ("camera", "x", "cam1"),
+    ],
+)
+def test_a_render_that_cannot_work_is_refused_before_anyone_is_asked(
+    hou, shot, run, asked, parm, value, words
+):
+    hou.parm(f"/out/mantra1/{parm}").set(value)
+    receipt = run("houdini_render_frames", frames="1-2")
+    assert (receipt.outcome, asked) == ("refused", []) and words in receipt.text
+
+
+def test_without_a_python_for_the_checks_nothing_is_rendered(shot, run, monkeypatch):
+    monkeypatch.delenv("SYNAPSE_PYTHON")
+    assert run("houdini_render").error.code == "needs_python"
+
+
+def test_a_wedge_varies_only_the_copy(hou, shot, run):
+    receipt = run("houdini_wedge", parms={"/obj/geo1/tx": [2, 0, 1]}, width=48)
+    two, none, one = (each["light"] for each in receipt.data["variants"])
+    assert two > one > none and hou.parm("/obj/geo1/tx").eval() == 0
+
+
+def test_a_wedge_cannot_show_a_secret(shot, run, monkeypatch):
+    monkeypatch.setenv("STUDIO_TOKEN", "hunter2hunter2")
+    assert run("houdini_wedge", parms={"/obj/cam1/lookatpath": ["$STUDIO_TOKEN"]}).error.code == "secret"
+
+
+def test_a_flipbook_leaves_the_artists_frame_and_settings(hou, shot, run):
+    receipt = run("houdini_flipbook", frames="5-6", width=64)
+    assert [(each["frame"], each["height"]) for each in receipt.data["pictures"]] == [(5, 32), (6, 32)]
+    assert hou.frame() == 1 and world.extra["viewer"].flipbookSettings()._values == {"outputToMPlay": True}
+
+
+def test_a_halt_ends_our_render_without_the_main_thread(shot, session, host, faults):
+    faults({2: "hang"})
+    started = session.call("houdini_render_frames", frames="1-3")
+    until(lambda: session.call("synapse_job", job=started.id).data["progress"] > 0.45)
+    renderer = psutil.Process(int((shot / "renderer.pid").read_text()))
+    host.main.patience = 0.1
+
+    halted = houdini_standin.aside(lambda: session.call("synapse_halt", reason="wrong shot")).result(20)
+
+    until(lambda: not renderer.is_running() or renderer.status() == psutil.STATUS_ZOMBIE)
+    assert started.id in halted.data["stopped"][0] and "not looked at" in halted.data["could_not_stop"][0]
+    assert [each.name for each in (shot / "render").iterdir()] == ["a.mantra1.0001.exr"]
+    saved = json.loads(Path(halted.data["report"]).read_bytes())
+    assert (saved["reason"], saved["stopped"]) == ("wrong shot", halted.data["stopped"])
+
+
+def test_render_settings_go_to_the_parms_that_take_effect(hou, shot, run):
+    karma = hou.node("/stage").createNode("karmarendersettings")
+    assert run(
+        "houdini_render_settings", engine="xpu", samples=32, width=800, passes={"depth": True}
+    ).succeeded
+    assert [karma.parm(each).eval() for each in ("pathtracedsamples", "resolutionx", "hitPz")] == [32, 800, 1]
+    karma.parm("resolutiony").lock(True)
+    assert "from the camera" in run("houdini_render_settings", height=600).text
+
+    assert run("houdini_render_settings", node="/out/mantra1", width=80, height=60).succeeded
+    assert run("houdini_render_frames", node="/out/mantra1", frames=1).data["pictures"][0]["width"] == 80
+    assert "80" in run("houdini_render_settings", node="/out/mantra1", preview=True).text
+
+
+def test_the_parm_names_are_in_the_recorded_catalogue(hou, shared_data):
+    def recorded(category, kind):
+        file = shared_data / f"houdini/catalog/{category}.json.gz"
+        return {
+            each["name"] for each in json.loads(gzip.decompress(file.read_bytes()))["types"][kind]["parms"]
+        }
+
+    for (category, kind), parms in rendering.TYPES.items():
+        ours = {each.name() for each in parms()} | {*settings.PARMS[kind].values()}
+        assert ours <= recorded(category, kind), kind
+    for kind in ("karmarendersettings", "karmarenderproperties"):
+        assert {*settings.PASSES.values()} <= recorded("Lop", kind)

@@ -13,6 +13,7 @@ CAPABILITIES = {
     "synapse.hom.production.tasks.TaskCooks": "synapse.hom.live.tasks:LiveTasks",
     "synapse.hom.production.tasks.Tasks": "synapse.hom.live.tasks:LiveTasks",
     "synapse.scene.asset_help.AssetHelp": "synapse.hom.live.asset_help:LiveAssetHelp",
+    "synapse.scene.network_editor.NetworkEditor": "synapse.hom.live.network_editor:of_host",
     "synapse.scene.rendering.renderers.Renderer": "synapse.hom.live.rendering:LiveRenderer",
     "synapse.scene.rendering.renderers.Viewport": "synapse.hom.live.viewport:LiveViewport",
     "synapse.scene.usd.stages.Stages": "synapse.hom.live.stages:LiveStages",

@@ -113,6 +113,9 @@ def write(live: hou.OpNode, template: ParmTemplate | None, edit: SetParm) -> Non
         now = read(parm, template)
         unknown = new.raw is None and not new.keys
         if not (unknown or now == replace(new, locked=now.locked) or (new == old and agrees(new, now))):
+            if now.locked and old and not old.locked:
+                # A creation script locked it, as Karma's does to resolutiony. Any other lock was planned for.
+                parm.lock(False)
             _write(parm, template, now, new)
         if old and old.locked != new.locked:
             parm.lock(new.locked)

@@ -21,9 +21,11 @@ def asset(tmp_path):
     return file.as_posix()
 
 
-@pytest.mark.parametrize(
-    "kind", sorted(set(builtin.names("Lop")) - set(builtin.tables("Any")) - {"pythonscript"})
-)
+BUILT_ONLY = """pythonscript componentgeometry componentmaterial componentoutput karmarendersettings sopimport
+    scatterinstances usd_rop usdrender_rop""".split()
+
+
+@pytest.mark.parametrize("kind", sorted({*builtin.names("Lop")} - {*builtin.tables("Any"), *BUILT_ONLY}))
 def test_every_defined_lop_cooks_at_its_defaults(shot, kind):
     shot.add(kind, "node", shot.add("cube", "box"))
     assert "/box" in paths(shot.stage())

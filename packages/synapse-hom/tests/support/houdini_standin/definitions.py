@@ -82,7 +82,13 @@ def facts(category, name):
         sides = (("input", ours.input_names), ("output", ours.output_names))
         lines = [f'    {side}\tfloat\t{each}\t"Label"' for side, named in sides for each in named]
         found["sections"] = {"DialogScript": "\n".join(["{", *lines, "}"])}
-    return found | EXTRA.get((category, name), {})
+    extra = EXTRA.get((category, name), {})
+
+    def parms():
+        both = [*found["parms"](), *extra.get("parms", list)()]
+        return list({each.name(): each for each in both}.values())
+
+    return found | extra | {"parms": parms}
 
 
 def _converted(templates, owner):

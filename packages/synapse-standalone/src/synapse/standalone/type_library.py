@@ -121,6 +121,8 @@ def _merged(layers: list[NodeType]) -> NodeType:
                 templates[name] = template
             elif template.default_expressions and not known.default_expressions:  # Catalogues lack them.
                 templates[name] = replace(known, default_expressions=template.default_expressions)
+            elif template.owner and not known.owner and name in templates:  # Some lack this too.
+                templates[name] = replace(known, owner=template.owner)
     best = layers[0]
     return replace(
         best,

@@ -12,12 +12,12 @@ from synapse.routing.knowledge.sources import our_pages
 from synapse.routing.recipes.headers import LIBRARY
 
 PARSER = CommandParser([LIBRARY])
-LINES = own_lines("development") + own_lines("held_out")
+LINES = own_lines("development") + own_lines("held_out") + own_lines("independent")
 EDITS = [each["text"] for each in LINES if each["op"] not in ("remember", "decide")]
 EDITS = [text for text in EDITS if (intent := PARSER.parse(text)) and intent.changes]
 
 
-@pytest.mark.parametrize("name", ["development", "held_out"])
+@pytest.mark.parametrize("name", ["development", "held_out", "independent"])
 def test_no_line_proposes_a_wrong_change_and_most_are_answered(name):
     missed, wrong, share = score(PARSER, own_lines(name))
     assert not wrong

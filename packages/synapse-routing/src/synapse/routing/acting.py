@@ -25,6 +25,7 @@ _AS_GIVEN = {
     "recall": "synapse_search",  # synapse_recall would leave out every note that is not a decision.
     "summary": "synapse_context",
     "lookup": "synapse_knowledge_lookup",
+    "save_recipe": "synapse_save_recipe",
     "list_recipes": "synapse_list_recipes",
 }
 _LEAVES_SCENE_ALONE = ("houdini_render", "synapse_revert")

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from synapse.core.calls import Call
-from synapse.core.errors import Refusal, did_you_mean
+from synapse.core.calls import Action, Call
+from synapse.core.effects import Effect, EffectKind
+from synapse.core.errors import Refusal, SynapseError, did_you_mean
+from synapse.core.files import replace_file
 from synapse.core.receipts import Answer
 from synapse.core.tokens import Budget
 from synapse.core.tools import tool
 from synapse.routing.locating import home_for, paths_of
-from synapse.routing.recipes.headers import read_cookbook, recipe_folders
+from synapse.routing.recipes.headers import read_cookbook, read_header, recipe_folders
 from synapse.routing.stats import RouterStats
 from synapse.scene.plan import Plan
 from synapse.scene.scene import Scene
@@ -121,6 +124,61 @@ def synapse_run_recipe(
             code="unknown_recipe",
         )
     return plan_recipe(scene, header, arguments or {}, network, parms or {})
+
+
+@tool("edit")
+def synapse_save_recipe(
+    call: Call,
+    scene: Scene,
+    name: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=60)],
+    nodes: Annotated[list[NodePath] | None, Field(description="Default: the selection.")] = None,
+    summary: Annotated[str, Field(max_length=300)] = "",
+    replace: Annotated[bool, Field(description="Take the place of a recipe of this name.")] = False,
+) -> Action:
+    """Save the selected nodes as a recipe (template, preset) of the project, to build again by name."""
+    import tomli_w
+
+    from synapse.routing.recipes.running import plan_recipe
+    from synapse.routing.recipes.saving import recipe_of
+
+    paths = scene.host.selection() if nodes is None else nodes
+    document, notes = recipe_of(scene, paths, name, summary)
+    text, file_name = tomli_w.dumps(document), f"{name.lower()}.toml"
+    known = read_cookbook(recipe_folders(call.project)).headers.values()
+    taken = [each.file for each in known if each.name.lower() == name.lower()]
+    taken += [file for each in call.project.candidates("recipes") if (file := each / file_name).exists()]
+    if taken and not replace:
+        hint = "Choose another name, or pass replace true."
+        raise Refusal(f"There is already a recipe {name}, in {taken[-1]}.", hint=hint, code="name_taken")
+    header = read_header(Path(file_name), text)
+    network = scene.node(paths[0]).parent
+    feeds = dict.fromkeys(header.arguments, f"{network}/{document['steps'][0]['nodes'][0]['name']}")
+    try:
+        plan_recipe(Scene(scene.host), header, feeds, network, {}).prepare(call)
+    except Refusal as problem:
+        raise Refusal(
+            f"These nodes could not be built again, so they were not saved. {problem.message}",
+            hint="Select other nodes, or mend these.",
+            code="not_rebuildable",
+        ) from None
+
+    def run(call: Call) -> Answer:
+        file = call.project.writable("recipes") / file_name
+        try:
+            replace_file(file, text.encode())
+        except OSError as error:
+            raise SynapseError(f"Cannot write {file}: {error.strerror}.") from error
+        ask = " ".join(header.phrases[0])
+        lines = [f'Saved {file}. To build it, ask "set up {ask}".', *notes, call.project.detour]
+        return Answer("\n".join(filter(None, lines)), {"recipe": name, "file": str(file)})
+
+    return Action(
+        f"Save the recipe {name}",
+        [Effect(EffectKind.WRITE_FILE, f"recipes/{file_name}")],
+        {"file": file_name, "text": text},
+        run,
+        lambda whole: "\n".join([text if whole else f"{len(paths)} nodes would be saved.", *notes]),
+    )
 
 
 @tool("read")

@@ -40,6 +40,8 @@ class Plan:
     reverts: str | None = None
     effects: tuple[Effect, ...] | None = None
     """In place of those judged from the edits. Only for taking back what Synapse itself did."""
+    terse: bool = False
+    """The receipt names the new nodes, and leaves their parms and wires to the preview."""
 
     def prepare(self, call: Call) -> Action:
         scene = self.scene
@@ -64,10 +66,17 @@ class Plan:
             undo=("synapse_revert", {"receipt": call.id}),
         )
 
-    def _describe(self, whole: bool) -> str:
+    def _describe(self, whole: bool, *, terse: bool = False) -> str:
         scene = self.scene
         new = {node.path for node in scene.graph.touched().values() if node and scene.is_new(node)}
         shown = [edit for edit in scene.edits if whole or not _goes_without_saying(edit, new)]
+        if terse:
+            last = {(each.node, each.flag): each for each in shown if isinstance(each, e.SetOutput)}
+            shown = [
+                edit
+                for edit in shown
+                if isinstance(edit, e.Create) or not (edit.node in new or isinstance(edit, e.SetOutput))
+            ] + list(last.values())
         lines = [edit_text(edit, WHOLE if whole else BRIEF) for edit in (shown if whole else shown[:_LINES])]
         if len(shown) > len(lines):
             lines.append(f"and {len(shown) - len(lines)} more edits")
@@ -79,7 +88,7 @@ class Plan:
         return "\n".join(lines if scene.edits else ["It is already so; nothing to change.", *lines])
 
     def _run(self, call: Call, expected: Expectation, made: list[str]) -> Answer:
-        host, description = self.scene.host, self._describe(False)
+        host, description = self.scene.host, self._describe(False, terse=self.terse)
         entries: list[Entry] = []
 
         def confirm() -> Entry:

@@ -105,6 +105,11 @@ def _rename(said: Said, sentence: Sentence, *, plain: bool = True) -> Intent | N
     return Intent("rename_node", {"node": node, "name": name})
 
 
+def _save_recipe(said: Said, sentence: Sentence) -> Intent | None:
+    name = names.new_name(said["name"], sentence)
+    return Intent("save_recipe", {"name": name}) if name else None
+
+
 def _connect(said: Said, sentence: Sentence, *, plain: bool = True) -> Intent | None:
     parts = said.groupdict()
     ends = (parts["source"], parts["target"])
@@ -151,7 +156,7 @@ _NAMED = "[,] (called|named|[and] (call|name) it|with [the] name|name [:|=])"
 _WHERE = "[,] (IN|to|at) <node:parent>"
 _DETAILS = f"[{_NAMED} <word:early_name>] [{_WHERE}] [{_NAMED} <word:name>]"
 _NEW = "[a|an|one|another] [new|empty] <words:type>"
-_WIRE = "(connect [up]|wire [up]|plug|hook [up]|pipe|feed|route)"
+_WIRE = "(connect [up]|wire [up]|plug|hook [up]|link [up]|pipe|feed|route)"
 _FROM = "[[the] output of] <node:source> [['s] output] [up] (to|into|in to|->|=>)"
 _TURN = "(turn|switch|set|put|toggle)"
 _BYPASS = "[the] (bypass|yellow) [flag]"
@@ -251,6 +256,10 @@ RULES = [
     ),
     *rules(partial(_about, "identify"), "(identify|/identify) <node>", "what does <node> do"),
     *fixed("identify", "identify|/identify", "what (are|do) (these|the selected) nodes [do]"),
+    *rules(
+        _save_recipe,
+        "save (this|these [nodes]|[the|my] (selection|selected nodes)) as [a] recipe [called|named] <word:name>",
+    ),
     *fixed(
         "list_recipes",
         "/recipes",

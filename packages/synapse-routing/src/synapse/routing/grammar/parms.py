@@ -204,6 +204,7 @@ RULES = [
     *rules(
         _set_number,
         f"(make|set) {_PARM} ON <node> <words:value>",
+        "(make|set) <word:parm> <word:value> on <node>",
         "(make|set) <node> ['s] <parm> <words:value>",
         "<node> ['s] <word:parm> to <words:value>",
         "<word:parm> (on|of) <node> to <words:value>",

@@ -9,7 +9,7 @@ from synapse.routing.intents import Intent
 
 _HOW_TO = re.compile(
     r"(?:how (?:(?:do|can|would|should) (?:i|you|we|one)|to)|where do (?:i|you)|/help"
-    r"|(?:docs?|documentation|help|manual) (?:for|on|about)"
+    r"|(?:docs?|documentation|help|manual) (?:for|on|about)|help with(?! (?:my|our|this|these|that|it) )"
     r"|look ?up|what(?: 's|s| is) the (?:best |right )?way to) "
 )
 _GENERAL = re.compile(

@@ -27,6 +27,7 @@ _BEFORE = "basic|simple|quick|standard|classic|default|new|the (usual|standard|c
 _SETUP = "setup|set up|rig|network|template|starter|recipe|preset|thing|system|chain|workflow|hooked up|going"
 _JOINING = "with|w/|and|+|&|,|plus|using|via"
 _PLACES = {"Lop": "(in|into|under) (/stage|solaris|lops|the stage)", "Sop": "in sops"}
+_UNIT = re.compile(r"(?<=\d)(?=mm$)")
 _SPLIT = re.compile(r"(?<=[a-z0-9])-(?=[a-z])")
 
 
@@ -98,6 +99,8 @@ class RecipeGrammar:
             typed = [
                 part for word in typed for part in (_SPLIT.split(word) if self._hyphenated(word) else [word])
             ]
+        if "mm" in sentence.text:
+            typed = [part for word in typed for part in _UNIT.split(word)]
         if len(typed) > MOST_WORDS:
             return None
         slips = self._slips
@@ -153,6 +156,9 @@ class RecipeGrammar:
                 if words[at] in names.FUNCTION_WORDS and not args:
                     return None  # "Into Solaris" goes on from an argument.
                 named = max(named, end - at)
+            elif not roles and role == "argument" and (words[0],) in self._headers[name].phrases:
+                named = 1  # In "fracture wall1", one word both names the recipe and brings in an argument.
+                roles.append("phrase")
             roles.append(role)
             at = end
         return Intent("recipe", {"recipe": name, **args}) if _is_a_request(roles, named, words[0]) else None

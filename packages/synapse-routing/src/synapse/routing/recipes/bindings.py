@@ -62,6 +62,11 @@ class Reader:
             return stated, _STATED
         if reading in ("sop", "selected_sop"):
             return self._sop(selected_only=reading == "selected_sop")
+        if reading == "lop":
+            end = self.draft.end()
+            if end.category != "Lop":
+                raise Missing(f"{end.path} is empty", hint="Build a stage first.")
+            return end.path, f"displayed in {end.parent}"
         first, last = map(round, self.scene.graph.timeline().frame_range)
         return [first, last] if reading == "frame_range" else last - first + 1, "the scene's frame range"
 

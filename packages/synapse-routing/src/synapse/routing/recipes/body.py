@@ -13,7 +13,7 @@ from synapse.scene.nodes import Value
 from synapse.scene.types import ParmTemplate
 from synapse.scene.wording import listed
 
-Reading = Literal["subject", "prim", "camera", "sop", "selected_sop", "frame_range", "frame_count"]
+Reading = Literal["subject", "prim", "camera", "sop", "selected_sop", "lop", "frame_range", "frame_count"]
 Positive = Annotated[float, Field(gt=0)]
 Triple = tuple[float, float, float]
 _HEADER_KEYS = ("format", "name", "summary", "builds", "phrases", "includes", "arguments")
@@ -45,8 +45,8 @@ class NodeEntry(Table):
     bypass: bool = False
     comment: str = ""
     spare: list[ParmTemplate] = []
-    animation: dict[str, tuple[Value, ...]] = {}
-    """Parms whose keys have more to them than a frame and a value."""
+    stored: dict[str, tuple[Value, ...]] = {}
+    """Parms exactly as a scene holds them, such as keys with their slopes."""
 
 
 class Nodes(Table):
@@ -77,6 +77,7 @@ class Camera(Table):
     elevation: float = 15.0
     margin: Annotated[float, Field(ge=0)] = 0.1
     focal_length: Positive | None = None
+    around: Positive | None = None
     rig: str | None = None
     turn: Annotated[int, Field(ge=2)] | None = None
     stands_for: str | None = None

@@ -99,9 +99,10 @@ def _files(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*.[tT][oO][mM][lL]"))
 
 
-def read_header(file: Path) -> Header:
+def read_header(file: Path, text: str | None = None) -> Header:
+    """With `text`, of a file that is yet to be written."""
     try:
-        document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        document = tomllib.loads(text or file.read_text(encoding="utf-8-sig"))
         if _field(document, "format", int) > FORMAT:
             raise BadRecipe(f"The recipe {file} is in a newer format.", hint="Update Synapse to use it.")
         name, phrases = _field(document, "name", str), _wordings(_field(document, "phrases", list))

@@ -27,6 +27,7 @@ class Networks:
     def __init__(self, reader: Reader, values: Values, name: str, given_nodes: Sequence[str]) -> None:
         self.reader, self.scene, self.values = reader, reader.scene, values
         self.name, self.given_nodes = name, given_nodes
+        """The recipe's name, and those of its values that are nodes."""
         self.homes: dict[str, str] = {}
         self.paths: dict[str, str] = {}
         """Of the new nodes, by their names in the recipe."""
@@ -36,6 +37,8 @@ class Networks:
     def add(self, step: Nodes, builds: str) -> None:
         scene, values, category = self.scene, self.values, step.category or builds
         tables = [each for each in step.nodes if self._wanted(each)]
+        if not tables:
+            return
         after, before = step.after, None
         if category == "Lop":
             slot = usd.chain.slot_for(scene, self.reader.draft.end())
@@ -48,7 +51,7 @@ class Networks:
             scene, network, {str(t.get("name")): values.text(str(t.get("name"))) for t in tables}
         )
         for table in tables:
-            path = child_of(network, _renamed(str(table.get("name")), names))
+            path = child_of(network, values.text(_renamed(str(table.get("name")), names)))
             self.paths[values.text(str(table.get("name")))] = path
             values.known[f"nodes.{table.get('name')}"] = path
             if "stands_for" in table:
@@ -74,7 +77,8 @@ class Networks:
         """Beside the nodes that it was given; else the current network; else a network of its own."""
         if category not in self.homes:
             scene, here = self.scene, self.reader.network
-            beside = [node.parent for node in map(scene.node, self.given_nodes) if node.category == category]
+            given = (scene.node(path) for name in self.given_nodes if (path := self.values.known.get(name)))
+            beside = [node.parent for node in given if node.category == category]
             if beside or (here and here.holds == category):
                 self.homes[category] = beside[0] if beside or not here else here.path
             elif category in _MANAGERS:
@@ -112,18 +116,18 @@ class Networks:
         node = node_edits.create(
             scene, network, "object_merge", _free_names(scene, network, {"": wanted})[""]
         )
-        set_parms(scene, node.path, {"objpath1": source, "xformtype": "local"})
+        set_parms(scene, node.path, {"objpath1": source, "xformtype": "IntoThisObject"})
         return node.path
 
     def _finish(self, entry: NodeEntry, path: str) -> None:
         scene = self.scene
-        self.stated[path] = [*entry.parms, *entry.animation]
+        self.stated[path] = [*entry.parms, *entry.stored]
         for template in entry.spare:
             if template.name not in scene.node(path).parms:  # Some types add their own when they are made.
                 add_spare(scene, path, template)
         if entry.spare:
             set_parms(scene, path, entry.parms)
-        for name, parm in entry.animation.items():
+        for name, parm in entry.stored.items():
             ref = find_parm(scene.graph, scene.node(path), name)
             if len(parm) != ref.template.size:
                 raise faulty(f"{name} of {entry.name} has {ref.template.size} components")
@@ -174,7 +178,7 @@ def _respelled(table: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, 
             return to_top.sub(lambda found: found[1] + names.get(found[2], found[2]), given)
         return given
 
-    new = {key: follow(each) if key in ("parms", "animation") else each for key, each in table.items()}
+    new = {key: follow(each) if key in ("parms", "stored") else each for key, each in table.items()}
     if "name" in table:
         new["name"] = _renamed(name, names)
     if not depth and isinstance(inputs := table.get("inputs"), list):

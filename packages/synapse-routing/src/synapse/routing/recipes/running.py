@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -62,8 +63,9 @@ class _Run:
         self._bind()
         self._stop_at_problems()
 
-        nodes = [values.known[name] for name, each in header.arguments.items() if each.type == "node"]
-        networks = Networks(self.reader, values, header.name, list(filter(None, nodes)))
+        nodes = [name for name, each in header.arguments.items() if each.type == "node"]
+        nodes += [name for name, reading in self.body.reads.items() if "sop" in reading]
+        networks = Networks(self.reader, values, header.name, nodes)
         for table in filter(values.applies, self.body.steps):
             self._step(table, networks)
             self._stop_at_problems()
@@ -88,8 +90,10 @@ class _Run:
             "corrections": self.corrections,
         }
         if self.reader.has_draft:
-            return self.reader.draft.plan(label, data)
-        return Plan(scene, label, data, check=lambda _: "Its nodes were read back, and not cooked.")
+            return replace(self.reader.draft.plan(label, data), terse=True)
+        return Plan(
+            scene, label, data, check=lambda _: "Its nodes were read back, and not cooked.", terse=True
+        )
 
     def _stop_at_problems(self) -> None:
         if problems := self.scene.problems[self._earlier[0] :]:

@@ -84,8 +84,8 @@ class Staging:
             draft.promise(path, "exists", node, lambda stage, _: shown(stage, path) and str(path))
             return node
         box, azimuth = self.subject.box, self.front + step.azimuth
-        if step.turn:
-            box = self._swept(box)
+        if step.turn or step.around:
+            box = self._widened(box, step.around)
         if step.rig:
             azimuth = self._rig(step, path.GetParentPath(), azimuth)
         return cameras.frame_prim(
@@ -99,10 +99,10 @@ class Staging:
             box=box,
         )[1]
 
-    def _swept(self, box: space.Bounds) -> space.Bounds:
-        """The room that the subject takes as it is seen from every side."""
+    def _widened(self, box: space.Bounds, radii: float | None) -> space.Bounds:
+        """To so many radii on every side, or else to the room that the subject takes as it turns."""
         x, y, z = box.size
-        across = math.hypot(x, y if self.z_up else z)
+        across = 2 * radii * box.radius if radii else math.hypot(x, y if self.z_up else z)
         half = Gf.Vec3d(*((across, across, z) if self.z_up else (across, y, across))) / 2
         return space.Bounds(
             space.vector(Gf.Vec3d(*box.center) - half), space.vector(Gf.Vec3d(*box.center) + half)

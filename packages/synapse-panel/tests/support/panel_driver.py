@@ -6,7 +6,7 @@ import threading
 import pytest
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-pytest.importorskip("PySide6.QtWidgets", reason="Qt cannot be loaded on this machine", exc_type=ImportError)
+pytest.importorskip("synapse.panel.qt", reason="Qt cannot be loaded on this machine", exc_type=ImportError)
 
 from synapse.core.tiers import Reply
 from synapse.panel import SynapsePanel

@@ -20,6 +20,7 @@ class ModelsView(View):
         super().__init__()
         self._desk, self._find, self._on_choice = desk, find, on_choice
         self._known: Known | None = None
+        self._checking = False
         self.provider, self.model = QtWidgets.QComboBox(), QtWidgets.QComboBox()
         self.model.setEditable(True)
         self.address, self.key = field("Address"), field("Key")
@@ -51,7 +52,7 @@ class ModelsView(View):
 
     def _show(self, known: Known | None) -> None:
         first, self._known = self._known is None, known
-        self._form.setEnabled(known is not None)
+        self._form.setEnabled(known is not None and not self._checking)
         self._on_choice(known[2] if known else None)
         if known is None:
             self.about.setText(_MISSING)
@@ -112,6 +113,7 @@ class ModelsView(View):
             return Connection(True, f"Using {model}.", found.models)
 
         self._form.setEnabled(False)
+        self._checking = True
         self.result.setText("Checking…")
         self._desk.workers.run(work, self._checked, lambda why: self._checked(Connection(False, why)))
 
@@ -124,5 +126,6 @@ class ModelsView(View):
             self.model.clear()
             self.model.addItems(list(found.models))
             self.model.setEditText(typed)
+        self._checking = False
         self._form.setEnabled(True)
         self.refresh()

@@ -34,8 +34,13 @@ class Gatekeeper:
         self._files = (host.project, PolicyFiles(host.project))
         self._grants: set[tuple[str, EffectKind]] = set()
 
-    def admit(self, call: Call, action: Action, on_decision: Callable[[GateProposal], None]) -> GateLevel:
-        """The level at which the action passed. Raises when it may not run, or not yet."""
+    def admit(
+        self, call: Call, action: Action, on_decision: Callable[[GateProposal], None], *, spend: bool = True
+    ) -> GateLevel:
+        """The level at which the action passed. Raises when it may not run, or not yet.
+
+        Without `spend` a yes is kept, for the call that will run the action.
+        """
         if self._files[0] is not self._host.project:
             self._files = (self._host.project, PolicyFiles(self._host.project))
         policy = self._files[1].current()
@@ -72,6 +77,8 @@ class Gatekeeper:
             self._ledger.refresh()
         if proposal.decision is GateDecision.PENDING:
             raise NeedsApproval(proposal, action)
+        if proposal.decision is GateDecision.APPROVED and not spend:
+            return level
         if proposal.decision is GateDecision.EXPIRED or not self._ledger.spend(proposal):
             raise Refusal("That approval has expired or was just used.", hint="Ask again.", code="expired")
         on_decision(proposal)

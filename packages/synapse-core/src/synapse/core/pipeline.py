@@ -150,6 +150,24 @@ class Pipeline:
             answer = self._noted(answer, lambda: self._trail.outcome(call, "ok", answer.text))
         return self._receipt(call, "ok", answer, self._annotations(call, answer.subjects, False))
 
+    def propose(self, call: Call, given: object) -> Receipt:
+        """Take `call.tool` as far as its gate, and no further. A yes then waits for the real call."""
+        tool = self.registry.get(call.tool)
+        if tool.kind not in PLANNING_KINDS:
+            raise Refusal(f"{tool.name} plans no change.", hint="Call it directly.", code="not_a_change")
+        if call.caller.read_only:
+            raise Refusal("This connection is read-only.", hint="Previews still work.", code="read_only")
+        arguments = tool.validate(given)[0]
+        action: Action = self._visit(tool, lambda: tool.invoke(call, arguments).prepare(call))
+        diff = action.described(whole=True)
+        try:
+            level = self._gatekeeper.admit(call, action, self._trail.decision, spend=False)
+        except NeedsApproval as waiting:
+            receipt = self._waiting(call, waiting)
+            return replace(receipt, data={**receipt.data, "diff": diff})
+        text = f"Ready to run, nothing changed: {action.label}\n{action.described(whole=False)}"
+        return self._receipt(call, "previewed", Answer(text, {"level": level.value, "diff": diff}))
+
     def _change(self, call: Call, tool: Tool, arguments: Mapping[str, Any], preview: bool) -> Receipt:
         if call.caller.read_only and not preview:
             raise Refusal(

@@ -10,6 +10,10 @@ from typing import TYPE_CHECKING
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 _HOMES = {
+    "AgentExecutor": "synapse.agent.executor",
+    "AgentPlan": "synapse.agent.protocol",
+    "AgentStep": "synapse.agent.protocol",
+    "AgentTask": "synapse.agent.protocol",
     "HumanGate": "synapse.core.gates",
     "Memory": "synapse.memory.models",
     "MemoryQuery": "synapse.memory.models",
@@ -21,6 +25,10 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from synapse.agent.executor import AgentExecutor as AgentExecutor
+    from synapse.agent.protocol import AgentPlan as AgentPlan
+    from synapse.agent.protocol import AgentStep as AgentStep
+    from synapse.agent.protocol import AgentTask as AgentTask
     from synapse.core.gates import HumanGate as HumanGate
     from synapse.core.receipts import Receipt as Receipt
     from synapse.core.session import Session as Session

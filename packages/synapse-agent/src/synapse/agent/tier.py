@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from synapse.agent import context
@@ -34,9 +35,14 @@ class AgentTier:
         *,
         choice: Choice | None = None,
         limits: Limits | None = None,
+        tools: Sequence[str] | None = None,
         saved: bool = True,
     ) -> None:
-        """Without `choice` and `limits`, each turn uses the user's settings as they then are."""
+        """Without `choice` and `limits`, each turn uses the user's settings as they then are.
+
+        `tools` are listed in place of the everyday ones, which helps a small model. It is no restriction.
+        """
+        self._tools = tools
         self._session, self._choice, self._limits, self._saved = session, choice, limits, saved
         self.conversation = Conversation(project_of(session), conversation) if conversation else None
         self._toolbox: Toolbox | None = None
@@ -52,7 +58,7 @@ class AgentTier:
             limits = self._limits or Limits.from_environment()
         except SynapseError as error:
             return Declined(str(error))
-        toolbox = self._toolbox = self._toolbox or Toolbox(self._session)
+        toolbox = self._toolbox = self._toolbox or Toolbox(self._session, self._tools)
         conversation = self.conversation = self.conversation or Conversation(project, saved=self._saved)
         turn = Turn(request, model, abilities, toolbox, conversation, limits)
         opening = context.opening(request, toolbox.session, conversation.seen, self.name)

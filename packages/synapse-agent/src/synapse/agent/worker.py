@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from synapse.agent.messages import ToolCall, ToolSpec
@@ -17,12 +18,11 @@ CLIENT = "agent"
 
 
 class Toolbox:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, offered: Sequence[str] | None = None) -> None:
         self.session = session.acting_as(Caller(CLIENT))
         self._registry = registry_of(session)
-        self.specs = [
-            ToolSpec(each.name, each.description, each.schema) for each in self._registry.everyday()
-        ]
+        tools = self._registry.everyday() if offered is None else map(self._registry.get, offered)
+        self.specs = [ToolSpec(each.name, each.description, each.schema) for each in tools]
 
     def only_reads(self, tool: str) -> bool:
         try:

@@ -79,4 +79,6 @@ def _answer(router: TieredRouter, text: str, options: argparse.Namespace, *, ech
         print(orjson.dumps({"request": text, **reply.to_dict()}, default=str).decode())
     else:
         print(f"\n[{reply.tier}] {visible(reply.why)}" if options.why else "")
+        if "turn" in reply.data:
+            print(visible(f"[{reply.data['turn']['text']}]"), file=sys.stderr)
     return reply

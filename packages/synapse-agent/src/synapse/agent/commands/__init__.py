@@ -1,0 +1,1 @@
+"""`synapse models`, `synapse chat` and `synapse eval`."""

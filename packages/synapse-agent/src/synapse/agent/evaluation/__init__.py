@@ -1,0 +1,1 @@
+"""Scene tasks on which models are compared."""

@@ -23,14 +23,14 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 
 
 def parsed(text: str) -> tuple[int, ...]:
-    from fileseq.exceptions import FileSeqException
+    from fileseq.exceptions import FileSeqException, MaxSizeException
     from fileseq.frameset import FrameSet
 
     hint = "Write whole frames, like 1001-1100, 1-24x2 or 1,5,9."
     try:
         # fileseq drops spaces, and would take "1 3" for frame 13.
         frames = FrameSet(re.sub(r"(?<=\d)\s+(?=\d)", ",", text.strip()))
-    except FileSeqException:
+    except (FileSeqException, MaxSizeException):
         frames = None
     if frames and len(frames) > MOST_FRAMES:
         raise Refusal(f"That is over {MOST_FRAMES} frames.", hint="Split the range.", code="too_large")

@@ -76,6 +76,7 @@ def synapse_list_recipes(call: Call) -> Answer:
         {
             "name": header.name,
             "summary": header.summary,
+            "builds": header.builds,
             "arguments": {
                 name: {
                     "type": each.type,

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import secrets
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -34,6 +35,7 @@ from synapse.standalone.evaluation import Evaluator
 from synapse.standalone.file_source import FileSource, reading
 from synapse.standalone.journal import Journal
 from synapse.standalone.preview.renderer import PreviewRenderer
+from synapse.standalone.saved_file import SavedFile
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -43,6 +45,8 @@ class StandaloneHost:
     """It never writes the scene file, and never runs code found in it."""
 
     name = "standalone"
+    read_saved = SavedFile
+    """How the scene tools, on any host, read a file that is not the open scene."""
 
     def __init__(self, scene: PathLike | None = None, project: PathLike | None = None) -> None:
         self.file = None if scene is None else Path(scene).expanduser().resolve()
@@ -133,13 +137,7 @@ class StandaloneHost:
 
     def info(self) -> SceneInfo:
         file = self._source.file
-        variables = dict(file.variables) if file else {}
-        if self.file:  # The stored ones are where its author kept it.
-            variables |= {
-                "HIP": self.file.parent.as_posix(),
-                "HIPFILE": self.file.as_posix(),
-                "HIPNAME": self.file.stem,
-            }
+        variables = self._source.variables_at(self.file)
         notices = []
         if self._set_aside:
             notices.append(
@@ -170,7 +168,7 @@ class StandaloneHost:
         return self._feed.since(since, self._graph)
 
     def capability(self, kind: type[T]) -> T | None:
-        return cast("T | None", self._capabilities.get(kind))
+        return cast("T | None", self._feed if kind is Feed else self._capabilities.get(kind))
 
     def apply(self, label: str, edits: Sequence[Edit], confirm: Callable[[], Entry]) -> None:
         with self._lock:
@@ -190,6 +188,20 @@ class StandaloneHost:
                 self._graph = settled
             self._give_way_if_raced(entry)
             self._settle(layer, entry)
+
+    @contextmanager
+    def trying(self, edits: Sequence[Edit]) -> Iterator[None]:
+        """The scene as it would be with these edits, for as long as it takes to cook it."""
+        settled, problems = self._graph, self._stages.problems
+        self._graph = Graph(settled) if edits else settled
+        try:
+            for edit in edits:
+                self._graph.apply(edit)
+            yield
+        finally:
+            self._graph = settled
+            if edits:
+                self._stages.problems = problems
 
     def perform(self, edit: Edit) -> None:
         self._graph.apply(edit)

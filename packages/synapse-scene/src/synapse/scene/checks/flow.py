@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from synapse.scene.files import is_cache, setting
@@ -11,7 +12,18 @@ from synapse.scene.references import references_from
 from synapse.scene.usd.chain import kind_of
 
 _PLUMBING = frozenset({"", "null", "merge", "subnet", "switch", "fetch", "prepost", "batch", "wedge"})
+KARMA_SETTINGS = ("karmarendersettings", "karmarenderproperties", "karma")
+_SETS_UP = re.compile(
+    r"karma(|render\w+|standard\w+|crypto\w+)|render(?!geom)\w+|additionalrendervars|\w+_rop"
+)
+_SHAPES = re.compile(r"sop(import|create|modify)|geometrysequence|componentgeometry|rendergeometrysettings")
 _USD_RENDERS = frozenset({"usdrender_rop", "usdrender"})
+
+
+def hiding(host: SceneHost, uncooked: Iterable[str], *, geometry: bool) -> bool:
+    """Whether nodes that were not cooked could bring lights or cameras to a stage; or else, any geometry."""
+    kinds = (kind_of(node) for path in uncooked if (node := host.node(path)) and not node.errors)
+    return any(not _SETS_UP.fullmatch(each) and (geometry or not _SHAPES.fullmatch(each)) for each in kinds)
 
 
 def is_writer(node: Node) -> bool:

@@ -13,7 +13,7 @@ from synapse.core.receipts import Answer
 from synapse.scene import usd
 from synapse.scene.checks import flow
 from synapse.scene.checks.diagnosis.causes import SYMPTOMS
-from synapse.scene.checks.diagnosis.diagnosing import diagnose
+from synapse.scene.checks.diagnosis.diagnosing import diagnose, target_of
 from synapse.scene.checks.findings import Fix, set_parm, together
 from synapse.scene.files import is_cache
 from synapse.scene.nodes import Node
@@ -61,7 +61,7 @@ class Step:
 
 def suggest(call: Call, scene: Scene, paths: Sequence[str], limit: int) -> Answer:
     chosen = list(paths or scene.host.selection()[:50])
-    nodes = [scene.node(each) for each in chosen] or [usd.chain.lop_of(scene)]
+    nodes = [scene.node(each) for each in chosen] or [target_of(scene, None)]
     recipes = call.forward("synapse_list_recipes", {})
     notes = [] if chosen else [f"Nothing is selected, so this is for {bare(nodes[0].path)}."]
     notes += [] if recipes.succeeded else ["Recipes were not looked at: synapse-routing is not installed."]

@@ -33,11 +33,10 @@ def _for_each_render(
 def camera(shot: Shot) -> Iterator[Finding]:
     def judge(render: Render) -> Iterator[Finding]:
         known, name, node = render.cameras or [], render.camera, render.camera_node or render.node
-        parm = "override_camera" if render.lop and node == render.node and render.is_set_up else "camera"
-        parm = parm if parm in shot.scene.node(node).parms else "camera"
+        parm = "override_camera" if "override_camera" in shot.scene.node(node).parms else "camera"
         has_parm = parm in shot.scene.node(node).parms
         name = known[0] if name == "" and len(known) == 1 and render.lop else name
-        if name is None or (name not in known and render.gaps):
+        if name is None or (name not in known and not render.has_all_cameras):
             yield Finding(
                 "unchecked",
                 f"Whether the camera{f' {bare(name)}' if name else ''} is there {_NOT_KNOWN}",
@@ -110,7 +109,14 @@ def _span(frames: tuple[float, ...]) -> str:
 def resolution(shot: Shot) -> Iterator[Finding]:
     def judge(render: Render) -> Iterator[Finding]:
         size, wanted = render.resolution, shot.rules.resolution
-        if size is None:
+        if size is None and wanted and render.width not in (None, wanted[0]):
+            yield Finding(
+                "fail",
+                f"The width is {render.width}; the show wants {wanted[0]}.",
+                render.camera_node,
+                "resolution",
+            )
+        elif size is None:
             unset = render.lop and not render.gaps
             status: Status = "fail" if unset and wanted else "unchecked"
             yield Finding(

@@ -15,7 +15,6 @@ from synapse.scene.nodes import Node
 from synapse.scene.scene import Scene
 from synapse.scene.usd.chain import kind_of
 
-_KARMA_SETTINGS = ("karmarendersettings", "karmarenderproperties", "karma")
 MOST_STAGES = 24
 
 
@@ -32,6 +31,9 @@ class Render:
     camera_node: str | None = None
     cameras: list[str] | None = None
     """Those that there are to choose from."""
+    has_all_cameras: bool = True
+    width: int | None = None
+    """Karma's settings may give this alone, and leave the height to the camera."""
     resolution: tuple[int, int] | None = None
     products: list[str] | None = None
     output_node: str | None = None
@@ -43,6 +45,7 @@ class Render:
     files: list[Finding] = field(default_factory=list)
     overwrites: list[Finding] = field(default_factory=list)
     stage_products: int = 0
+    has_all_files: bool = False
 
 
 def renders_of(shot: Shot) -> list[Render]:
@@ -63,7 +66,7 @@ def renders_of(shot: Shot) -> list[Render]:
             shot.host.visit(lambda render=render, node=node: _read_stage(shot, render, node, seen))  # type: ignore[misc]
         except SynapseError as error:
             render.lop, render.gaps = node.path, f"Its stage was not cooked. {error}"
-        if render.gaps:
+        if render.gaps and not render.has_all_files:
             render.files.append(
                 Finding(
                     "unchecked", "Files on the uncooked part of its stage were not looked for.", node.path
@@ -85,18 +88,24 @@ def _read_stage(shot: Shot, render: Render, node: Node, seen: set[str]) -> None:
     cooked = usd.chain.cook(shot.scene, lop.path)
     from synapse.scene.checks import stage_files, stage_settings
 
+    failed = any(shot.scene.node(each).errors for each in (*cooked.errors, *cooked.uncooked))
     render.lop, render.gaps = lop.path, usd.chain.gaps(cooked)
+    render.has_all_cameras = not (flow.hiding(shot.host, cooked.uncooked, geometry=False) or failed)
+    render.has_all_files = not (flow.hiding(shot.host, cooked.uncooked, geometry=True) or failed)
     chain = list(usd.chain.upstream(shot.scene, lop))
     stage_settings.read(render, cooked, _text(shot, node, "rendersettings"))
-    makers = [each for each in chain if kind_of(each) in (*_KARMA_SETTINGS, "rendersettings")]
+    makers = [each for each in chain if kind_of(each) in (*flow.KARMA_SETTINGS, "rendersettings")]
     render.is_set_up |= bool(makers)
     render.camera_node = makers[0].path if makers else None
-    if makers and kind_of(makers[0]) in _KARMA_SETTINGS:
+    if makers and kind_of(makers[0]) in flow.KARMA_SETTINGS:
         render.output_node = makers[0].path
         if makers[0].path in cooked.uncooked:
             # Only Houdini cooks Karma's settings, but its parms say most of what they come to.
             render.camera, render.aovs = _text(shot, makers[0], "camera"), None
             render.resolution = _size(shot, makers[0], "resolution")
+            width = setting(shot.host, makers[0], "resolution")
+            if isinstance(width, int | float) and not setting(shot.host, node, "override_res"):
+                render.width = int(width)
             render.products = [picture] if (picture := _text(shot, makers[0], "picture")) else None
     if camera := _text(shot, node, "override_camera"):
         render.camera, render.camera_node = camera, node.path

@@ -65,6 +65,8 @@ def read_rules(file: Path) -> Rules:
     except (OSError, ValueError, RecursionError) as error:
         hint = "It must be TOML; write Windows paths with / or in single quotes."
         raise BadRules(f"{file} cannot be read: {error}.", hint=hint) from None
+    if not table:
+        raise BadRules(f"{file} holds no rules.", hint="Write some, or at least format = 1.")
     if isinstance(table.get("format"), int) and table["format"] > FORMAT:
         raise BadRules(f"{file} is in format {table['format']}, which is newer.", hint="Update Synapse.")
     try:

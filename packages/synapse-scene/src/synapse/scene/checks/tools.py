@@ -44,7 +44,7 @@ def synapse_diagnose(
     frame: Annotated[float | None, Field(ge=-1e9, le=1e9)] = None,
     budget: Tokens = 1000,
 ) -> Answer:
-    """Why is it black, empty or erroring? Finds the first cause upstream, with evidence and the smallest fix."""
+    """Why is my render black, empty or erroring? Debug it: the first cause upstream, evidence and a fix."""
     from synapse.scene.checks.diagnosis.diagnosing import diagnose
 
     return diagnose(scene, node, prim, frame).answer(budget)

@@ -22,9 +22,8 @@ def handover(parser: argparse.ArgumentParser) -> Run:
             )
         if options.html and receipt.succeeded:
             from synapse.scene.handover.drawing import handover_page
-            from synapse.scene.handover.tools import TITLES
 
-            write_page(options.html, handover_page(receipt.data, TITLES))
+            write_page(options.html, handover_page(receipt.data))
         return report(receipt, as_json=options.json)
 
     return run

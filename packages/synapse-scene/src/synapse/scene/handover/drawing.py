@@ -9,10 +9,11 @@ from typing import Any
 from synapse.scene.checks import flow
 from synapse.scene.checks.pages import page, table, text
 from synapse.scene.files import is_cache
+from synapse.scene.handover.tools import ALWAYS_NAMED, TITLES
 from synapse.scene.nodes import Node
 
 MOST_DRAWN = 20_000
-_COLUMNS = {"Node": 36, "": 64}
+_COLUMNS = {"Node": 36, "About": 64}
 _SCALE, _WIDE, _TALL, _LABEL = 64, 56, 18, 190
 
 
@@ -37,10 +38,12 @@ def layouts(nodes: Sequence[Node]) -> dict[str, list[dict[str, Any]]]:
     return networks
 
 
-def handover_page(data: Mapping[str, Any], titles: Mapping[str, str]) -> str:
+def handover_page(data: Mapping[str, Any]) -> str:
     body = [f'<p>{text(data["about"])} <a href="#drawn">To the drawings</a></p>']
-    for name, title in titles.items():
+    for name, title in TITLES.items():
         rows = [(each["node"], each["text"]) for each in data[name]]
+        if not rows and name not in ALWAYS_NAMED:
+            continue
         body += [f"<h2>{title}</h2>", table(_COLUMNS, rows[:12]) if rows else "<p>None.</p>"]
         if rows[12:]:
             body.append(

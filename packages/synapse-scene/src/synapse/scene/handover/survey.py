@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from synapse.core.calls import Call
 from synapse.scene.checks import disk, flow
+from synapse.scene.checks.findings import counted
 from synapse.scene.files import FileUse, files_of, is_cache, setting
 from synapse.scene.host import SceneHost
 from synapse.scene.nodes import Node
@@ -97,7 +98,7 @@ def _cache(host: SceneHost, node: Node, uses: list[FileUse]) -> Entry:
         if setting(host, node, "loadfromdisk")
         else "cooks live"
     )
-    words = [state, _frames(host, node)]
+    words = [state, _frames(host, node) if any(use.sequence for use in uses) else ""]
     for use in uses[:1]:
         found = disk.presence(host, use, host.timeline().frame_range)
         words.append(
@@ -109,7 +110,7 @@ def _cache(host: SceneHost, node: Node, uses: list[FileUse]) -> Entry:
 
 
 def _controls(host: SceneHost, nodes: Sequence[Node]) -> Iterator[Entry]:
-    """Nodes whose parms drive others, and nulls that someone has put parms on."""
+    """Nodes whose parms drive several others, and those that someone has put parms on to that end."""
     readers: dict[str, set[str]] = {}
     reads: dict[str, Counter[str]] = {}
     for node in nodes:
@@ -119,7 +120,12 @@ def _controls(host: SceneHost, nodes: Sequence[Node]) -> Iterator[Entry]:
                     if path != node.path:
                         readers.setdefault(path, set()).add(node.path)
                         reads.setdefault(path, Counter())[name] += 1
-    panels = [node for node in nodes if node.path in readers or (node.type == "null" and node.parms.spare)]
+    panels = [
+        node
+        for node in nodes
+        if (node.type == "null" and node.parms.spare)
+        or len(readers.get(node.path, ())) > (not node.parms.spare)
+    ]
 
     def rank(node: Node) -> tuple[bool, int]:
         return node.type != "null", -len(readers.get(node.path, ()))
@@ -180,7 +186,7 @@ def _networks(nodes: Sequence[Node]) -> list[Entry]:
     return [
         Entry(
             path,
-            f"{counts.total()} nodes: "
+            f"{counted(counts.total(), 'node')}: "
             + ", ".join(f"{count} {bare(name)}" for name, count in counts.most_common(3)),
         )
         for path, counts in sorted(types.items(), key=lambda each: -each[1].total())

@@ -30,7 +30,7 @@ TITLES = {
     "notes": "Notes and comments",
     "networks": "Networks",
 }
-_ALWAYS_NAMED = ("outputs", "caches", "controls", "files", "decisions")
+ALWAYS_NAMED = ("outputs", "caches", "controls", "files", "decisions")
 
 
 @tool("read", bulk=True)
@@ -63,11 +63,11 @@ def _fitted(header: Sequence[str], sections: Mapping[str, Sequence[Entry]], budg
     page = Budget(budget)
     for index, line in enumerate(header):
         page.add(line, always=index == 0)
-    named = [name for name, found in sections.items() if found or name in _ALWAYS_NAMED]
+    named = [name for name, found in sections.items() if found or name in ALWAYS_NAMED]
     kept: dict[str, list[str]] = {name: [] for name in named if page.add(f"{TITLES[name]}, 99999 of 99999:")}
     head, turns = (
         page.lines[: len(page.lines) - len(kept)],
-        [*kept, *(each for each in kept if each in _ALWAYS_NAMED)],
+        [*kept, *(each for each in kept if each in ALWAYS_NAMED)],
     )
     while turns:
         for name in list(turns):

@@ -18,11 +18,9 @@ _FOLLOWS_FROM_AN_ERROR = ("no_geometry", "no_light", "missing_reference", "missi
 def diagnose(
     scene: Scene, path: str | None, prim: str | None = None, frame: float | None = None
 ) -> Diagnosis:
-    host, node = scene.host, _target(scene, path)
+    host, node = scene.host, target_of(scene, path)
     diagnosis = Diagnosis(node.path)
     lop = lop_for(scene, node) if "Lop" in (node.category, node.holds) or flow.renders_usd(node) else None
-    if node.category == "Sop":
-        lop = None
     if prim and not lop:
         raise Refusal(f"{node.path} has no USD stage, so no prims.", hint="Leave prim out, or name a LOP.")
     later: list[Cause] = []
@@ -51,7 +49,7 @@ def diagnose(
     return diagnosis
 
 
-def _target(scene: Scene, path: str | None) -> Node:
+def target_of(scene: Scene, path: str | None) -> Node:
     if path:
         node = scene.node(path)
     elif (node := usd.chain.lop_of(scene)).category != "Lop":

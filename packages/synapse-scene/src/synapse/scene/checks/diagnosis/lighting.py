@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 from pxr import Gf, Usd, UsdGeom, UsdLux
@@ -15,8 +16,10 @@ _DARKEST = 2.0**-15
 """Intensity and exposure together. Scene scales vary so much that only next to nothing counts as off."""
 
 
-def glows(seen: Sequence[Usd.Prim], frame: float) -> bool:
+def _glows(stage: Usd.Stage, seen: Sequence[Usd.Prim], frame: float) -> bool:
+    """With no geometry to go by, any material may be the one that is used."""
     bound = {material for each in seen if (material := prims.bound_material(each)[0])}
+    bound = bound if seen else {each for each in stage.Traverse() if each.GetTypeName() == "Material"}
     return any(
         each.HasConnectedSource() or any(value if isinstance(value := each.Get(frame), Gf.Vec3f) else [value])
         for material in bound
@@ -30,11 +33,11 @@ def unlit(root: Usd.Prim, seen: Sequence[Usd.Prim], frame: float) -> Iterator[Ca
     subject, known = prims.path_text(root), lights.light_prims(root.GetStage())
     faults = []
     for light in known:
-        fault = _dark(light, frame) or _elsewhere(light, root, seen, frame)
+        fault = _dark(light, root, frame) or (_elsewhere(light, root, seen, frame) if seen else None)
         if fault is None:
             return
         faults.append(fault)
-    if glows(seen, frame):
+    if _glows(root.GetStage(), seen, frame):
         return
     yield from faults
     if not known:
@@ -44,14 +47,31 @@ def unlit(root: Usd.Prim, seen: Sequence[Usd.Prim], frame: float) -> Iterator[Ca
         )
 
 
-def _dark(prim: Usd.Prim, frame: float) -> Cause | None:
+def _enough(prim: Usd.Prim, root: Usd.Prim, frame: float) -> float:
+    """An intensity that lights the subject about as well as a plain distant light does."""
+    light, box = UsdLux.LightAPI(prim), space.bounds(root, frame)
+    sizes = [prim.GetAttribute(f"inputs:{name}") for name in ("width", "height", "radius")]
+    width, height, radius = (each.Get(frame) if each else 0 for each in sizes)
+    area = 1 if light.GetNormalizeAttr().Get(frame) else width * height or math.pi * radius**2
+    needed = 1.0
+    if box and area and (width or radius):
+        needed = 2 * math.dist(space.position(prim, frame), box.center) ** 2 / area or 1
+    return float(f"{needed / 2.0 ** max(-30, min(light.GetExposureAttr().Get(frame), 30)):.2g}")
+
+
+def _dark(prim: Usd.Prim, root: Usd.Prim, frame: float) -> Cause | None:
     light, path = UsdLux.LightAPI(prim), prim.GetPath()
     intensity, exposure, color = light.GetIntensityAttr(), light.GetExposureAttr(), light.GetColorAttr()
     if cause := hidden(prim, frame, "black", "light_hidden"):
         return cause
-    if intensity.Get(frame) < _DARKEST:
+    if intensity.Get(frame) <= 0:
         return from_value(
-            "light_off", "black", f"{path} has no intensity.", intensity, frame, set_attribute(intensity, 1)
+            "light_off",
+            "black",
+            f"{path} has no intensity.",
+            intensity,
+            frame,
+            set_attribute(intensity, _enough(prim, root, frame)),
         )
     if intensity.Get(frame) * 2.0 ** min(exposure.Get(frame), 100) < _DARKEST:
         return from_value(

@@ -14,13 +14,14 @@ from synapse.scene.checks import disk, flow, stage_files
 from synapse.scene.checks.diagnosis import geometry, lighting
 from synapse.scene.checks.diagnosis.causes import SYMPTOMS, Cause, Diagnosis
 from synapse.scene.checks.diagnosis.network import flag, loose_ends
-from synapse.scene.checks.findings import Fix
+from synapse.scene.checks.findings import Fix, set_parm
+from synapse.scene.files import setting
 from synapse.scene.host import walk
 from synapse.scene.nodes import Node
 from synapse.scene.scene import Scene
 from synapse.scene.usd import cameras, chain, lights, prims
 from synapse.scene.usd.stages import Cooked
-from synapse.scene.wording import bare, plain_name, quoted
+from synapse.scene.wording import bare, listed, plain_name, quoted
 
 _SECONDS_TO_TRACE = 5.0
 _MOST_CAUSES = 8
@@ -33,7 +34,7 @@ _MAKERS = {
     "unbound_material": "assignmaterial|materiallinker",
 }
 """What is lacking, and the kinds of node that would have supplied it."""
-_ADDS_NOTHING = re.compile(r"karma(render|standard|crypto)\w*|render\w+|additionalrendervars|\w+_rop")
+_OF_LIGHTS_AND_CAMERAS = ("no_light", "light_off", "light_hidden", "no_camera")
 _PARMS = {
     "visibility": ("visibility", "primpattern1"),
     "active": ("activation", "primpattern1"),
@@ -55,17 +56,17 @@ def examine(
     if cooked.partial:
         diagnosis.unchecked.append(chain.gaps(cooked))
     # A node that was not cooked may supply what is lacking, or move the camera or the geometry.
-    blind = [
+    doubted = [
         each
-        for each in map(scene.node, cooked.uncooked)
-        if not each.errors and not _ADDS_NOTHING.fullmatch(chain.kind_of(each))
+        for each in causes
+        if each.symptom != "error"
+        and each.kind != "missing_texture"
+        and flow.hiding(scene.host, cooked.uncooked, geometry=each.kind not in _OF_LIGHTS_AND_CAMERAS)
     ]
-    if blind:
-        doubted = [each for each in causes if each.symptom != "error" and each.kind != "missing_texture"]
-        causes = [each for each in causes if each not in doubted]
-        diagnosis.unchecked += [
-            f"This may be only for want of those nodes: {each.message}" for each in doubted[:3]
-        ]
+    causes = [each for each in causes if each not in doubted]
+    diagnosis.unchecked += [
+        f"This may be only for want of those nodes: {each.message}" for each in doubted[:3]
+    ]
     deadline = time.monotonic() + _SECONDS_TO_TRACE
     return [
         _aimed(
@@ -105,8 +106,11 @@ def _faults(scene: Scene, cooked: Cooked, root: Usd.Prim, diagnosis: Diagnosis) 
             "no_geometry", "empty", f"{where} has no geometry.", "There is no mesh, shape or instancer."
         )
         yield from list(islice(geometry.why_unseen(root, frame), 40)) or [lacking]
+        if flow.hiding(scene.host, cooked.uncooked, geometry=True):  # Houdini may well have some to light.
+            yield from filter(None, [_camera(scene, cooked, diagnosis.node)[1]])
+            yield from lighting.unlit(root, seen, frame)
         return
-    camera, fault = geometry.camera_of(stage)
+    camera, fault = _camera(scene, cooked, diagnosis.node)
     if len(seen) == geometry.MOST_SHAPES:
         diagnosis.unchecked.append(
             f"Only the first {len(seen)} shapes were looked at: name a prim to narrow it."
@@ -123,6 +127,34 @@ def _faults(scene: Scene, cooked: Cooked, root: Usd.Prim, diagnosis: Diagnosis) 
             yield cause
     yield from geometry.badly_shaded(seen, frame)
     yield from _missing_maps(scene, cooked, seen)
+
+
+def _camera(scene: Scene, cooked: Cooked, asked: str) -> tuple[Usd.Prim | None, Cause | None]:
+    """A ROP's override comes first, then Karma's settings where only Houdini could put them on the stage."""
+    upstream = chain.upstream(scene, scene.node(cooked.node))
+    karma = [
+        each
+        for each in upstream
+        if chain.kind_of(each) in flow.KARMA_SETTINGS and each.path in cooked.uncooked
+    ]
+    for node, parm in [(scene.node(asked), "override_camera"), *((each, "camera") for each in karma[:1])]:
+        if name := str(setting(scene.host, node, parm) or "").strip():
+            known = {prims.path_text(each): each for each in cameras.camera_prims(cooked.stage)}
+            if name in known:
+                return known[name], None
+            fix = set_parm(node.path, parm, next(iter(known))) if len(known) == 1 else None
+            fix = fix if known else Fix("houdini_frame_prim", {"prim": "/", "camera": name})
+            evidence = f"The stage has {listed(known, 5, ', ') or 'no camera'}."
+            return None, Cause(
+                "no_camera",
+                "empty",
+                f"The camera {bare(name)} is not on the stage.",
+                evidence,
+                fix,
+                node.path,
+                parm,
+            )
+    return geometry.camera_of(cooked.stage)
 
 
 def _missing_maps(scene: Scene, cooked: Cooked, seen: list[Usd.Prim]) -> Iterator[Cause]:
@@ -180,7 +212,7 @@ def _supplier(scene: Scene, lop: Node, cause: Cause, frame: float) -> Cause | No
                     )
                     and cures(other)
                 ):
-                    fix = Fix("houdini_set_parm", {"node": node.path, "parm": "input", "value": index})
+                    fix = set_parm(node.path, "input", index)
                     message = (
                         f"It is on input {chosen}, and input {index} has what is lacking. {cause.message}"
                     )
@@ -216,6 +248,8 @@ def _supplier(scene: Scene, lop: Node, cause: Cause, frame: float) -> Cause | No
 
 def _traced(scene: Scene, node: Node, cause: Cause, frame: float, deadline: float) -> Cause:
     """Goes upstream for as long as an input has the fault too."""
+    if cause.node:
+        return cause
     visited = {node.path}
     while cause.holds:
         if time.monotonic() > deadline:
@@ -267,9 +301,7 @@ def _aimed(scene: Scene, cause: Cause, lop: Node) -> Cause:
     node = scene.node(cause.node or lop.path)
     if cause.kind == "zero_scale" and cause.parm in ("s", "scale"):
         value = [1, 1, 1] if cause.parm == "s" else 1
-        return replace(
-            cause, fix=Fix("houdini_set_parm", {"node": node.path, "parm": cause.parm, "value": value})
-        )
+        return replace(cause, fix=set_parm(node.path, cause.parm, value))
     if (
         cause.fix
         and "node" not in cause.fix.arguments

@@ -23,7 +23,10 @@ class SavedScene(Source, Protocol):
         """What it holds besides nodes, by name: variables, Python and embedded assets. No save noise."""
 
     def sift(self, is_wanted: Callable[[str, str], object], words: Sequence[Sequence[str]]) -> Iterator[Node]:
-        """The nodes with a wanted type and name whose stored text may have one of each group of words."""
+        """The nodes with a wanted type and name whose stored text may have one of each group of words.
+
+        They are for searching only: they have no category, and their parms are typed by their looks.
+        """
 
 
 Reader = Callable[[str | None, Source | None], SavedScene]

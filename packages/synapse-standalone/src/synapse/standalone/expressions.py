@@ -60,6 +60,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: partial(_of_degrees, getattr(math, name)) for name in ("sin", "cos", "tan")},
     **{name: partial(_in_degrees, getattr(math, name)) for name in ("asin", "acos", "atan", "atan2")},
     "abs": abs,
+    "lock": float,
     "min": min,
     "max": max,
     "int": math.trunc,

@@ -197,7 +197,7 @@ class FileSource:
             node.child_category,
             trimmed(wires),
             flags | {"frozen"} if node.frozen else flags,
-            _StoredParms(self, node),
+            StoredParms(self, node),
             node.comment,
             node.position,
             node.color,
@@ -229,7 +229,7 @@ class _TypeParms:
         ).casefold()
 
 
-class _StoredParms(Parms):
+class StoredParms(Parms):
     __slots__ = ("_node", "_source")
 
     def __init__(self, source: FileSource, node: hip.Node) -> None:
@@ -243,7 +243,7 @@ class _StoredParms(Parms):
 
     def surely_same(self, other: Parms) -> bool:
         return (
-            isinstance(other, _StoredParms)
+            isinstance(other, StoredParms)
             and self._node.same_parms(other._node)
             # Keys are stored in seconds.
             and (not self._node.has_channels or self._source.timeline().fps == other._source.timeline().fps)

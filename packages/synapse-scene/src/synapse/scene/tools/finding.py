@@ -64,7 +64,9 @@ def matches(
     def is_wanted(kind: str | None, called: str) -> object:
         return kind is not None and has_type(kind) and is_name(called)
 
-    words = [group for group in (spellings, [hint], [text or ""]) if all(group)]
+    # A letter or two is in the text of every node, but seldom as a whole stored name.
+    names = [f"\n{hint}\t", f"\n{parm}\t"] if parm and len(parm) < 3 else [hint]
+    words = [group for group in (spellings, names, [text or ""]) if all(group)]
     for node in sift(is_wanted, words) if sift else walk(source, root):
         if not is_wanted(node.type, node.name) or (sift and not is_within(node.path, root)):
             continue
@@ -74,7 +76,7 @@ def matches(
         if parm or value is not None:
             if not (any(map(node.parms.may_contain, spellings)) and node.parms.may_contain(hint)):
                 continue
-            shape = (node.category, node.type, tuple(node.parms))
+            shape = (node.category, node.type, tuple(node.parms)) if parm else None
             if parm and shape not in refs:
                 refs[shape] = None
                 with contextlib.suppress(Refusal):
@@ -93,7 +95,7 @@ def _spellings(wanted: object) -> list[str]:
     try:
         number = abs(float(str(wanted)))
     except ValueError:
-        return [re.split(r"[*?\[]", str(wanted))[0]]
+        return [max(re.split(r"[*?]|\[.*", str(wanted), flags=re.DOTALL), key=len)]
     near = (number, number * (1 - 2e-6))  # 0.3 is stored as 0.29999999999999999.
     return [*{f"{each:.9g}"[:5] for each in near}] if 1e-3 < number < 1e8 and number != 1 else [""]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from synapse.scene import edits as e
 from synapse.scene.diff import node_differences
@@ -12,6 +13,8 @@ from synapse.scene.nodes import Item, Node, Parm, is_within
 from synapse.scene.references import after_rename
 from synapse.scene.versions.pairing import paired
 from synapse.scene.versions.sameness import parm_differences, same_parm, spare_differences
+
+_outward = attrgetter("inputs", "flags", "comment", "position", "color", "box")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +63,8 @@ class Comparison:
             self.changes.insert(0, Change(e.SetTimeline(then, now), old, new))
 
     def covers(self, *nodes: Node | None) -> bool:
-        return any(is_within(node.path, root) for node in nodes if node for root in self._roots)
+        roots = self._roots
+        return "/" in roots or any(is_within(node.path, root) for node in nodes if node for root in roots)
 
     def _leads_on(self, *nodes: Node) -> bool:
         return self.covers(*nodes) or any(
@@ -93,8 +97,10 @@ class Comparison:
 
     def _of(self, old: Node, new: Node) -> Iterator[Change]:
         edits: list[e.Edit] = [e.Rename(old.path, new.name)] if old.name != new.name else []
-        if old.type == new.type and new.parent != "/":
-            edits += filter(self._counts, self.outward_differences(old, new))
+        # The editable levels of a locked asset have no type, and only a file has anything of their own.
+        if old.type == new.type and new.parent != "/" and (new.type or (old.parms and new.parms)):
+            if self.renamed or _outward(old) != _outward(new):
+                edits += filter(self._counts, node_differences(old, new, self.renamed, parms=False))
             if not old.parms.surely_same(new.parms):
                 edits += spare_differences(old, new)
                 parms = parm_differences(self.before, old, self.after, new)
@@ -105,9 +111,6 @@ class Comparison:
                 if self._gist(was.get(name)) != self._gist(now.get(name)):
                     edits.append(e.SetItem(new.path, name, was.get(name), now.get(name)))
         return (Change(edit, old, new) for edit in edits)
-
-    def outward_differences(self, old: Node, new: Node) -> Iterator[e.Edit]:
-        return node_differences(old, new, self.renamed, parms=False)
 
     def _counts(self, edit: e.Edit) -> bool:
         if isinstance(edit, e.SetDetail) and edit.detail != "comment":

@@ -14,6 +14,7 @@ from synapse.scene.parm_names import template_of
 from synapse.scene.scene import Scene
 from synapse.scene.types import VARIADIC
 from synapse.scene.versions.comparing import Change, Comparison, respelt
+from synapse.scene.versions.earlier import Earlier
 from synapse.scene.versions.sameness import is_interface_state, same_value, spare_differences
 
 
@@ -117,14 +118,14 @@ class _Restorer:
         fresh = self.scene.node(self.here(node.path))
         if "frozen" in node.flags:
             self.scene.note(f"{fresh.path} was frozen; the geometry that it held is not restored.")
-        if not node.parms and fresh.parms:
-            self.scene.note(f"No parms of {fresh.path} were on record, so it has its defaults.")
+        if isinstance(self.wanted, Earlier) and fresh.parms and not node.parms:
+            raise _not_recorded(fresh.path)
         edits: list[e.Setting] = [*(each for each in spare_differences(fresh, node) if each.new)]
         edits += [e.SetParm(node.path, name, None, parm) for name, parm in node.parms.items()]
         edits += [
             e.SetParm(node.path, name, parm, None)
             for name, parm in fresh.parms.items()
-            if node.parms and name not in node.parms and template_of(self.scene.graph, fresh, name).owner
+            if name not in node.parms and template_of(self.scene.graph, fresh, name).owner in node.parms
         ]
         edits.append(e.SetInputs(node.path, (), node.inputs))
         edits += [
@@ -204,14 +205,10 @@ class _Restorer:
     def _parm(self, node: Node, path: str, name: str, wanted: Parm) -> Parm | None:
         scene, target = self.scene, self.scene.node(path)
         now, template = target.parms.get(name), template_of(scene.graph, target, name, wanted)
-        if not wanted:
-            raise Refusal(
-                f"What {path}/{name} held then was not recorded.",
-                hint="Restore it from a saved file, or undo in Houdini.",
-                code="not_recorded",
-            )
-        if is_interface_state(template, wanted):
+        if is_interface_state(template, wanted) or not (wanted or now or isinstance(self.wanted, Earlier)):
             return now
+        if not wanted and now != ():
+            raise _not_recorded(f"{path}/{name}")
         if template.kind == "data":
             if any(value.raw for value in wanted):
                 scene.note(f"{path}/{name} holds data, which is not restored.")
@@ -230,3 +227,9 @@ class _Restorer:
                 scene.note(f"The lock on {path}/{name} is the artist's to set, and is left as it is.")
             values.append(old if kept else replace(new, locked=False))
         return tuple(values)
+
+
+def _not_recorded(what: str) -> Refusal:
+    """A live host reads parms only when they are first asked for, which may be too late."""
+    hint = "Restore it from a saved file, or undo in Houdini."
+    return Refusal(f"What {what} held then was not recorded.", hint=hint, code="not_recorded")

@@ -8,7 +8,7 @@ from dataclasses import fields
 
 from synapse.scene import edits as e
 from synapse.scene.host import Source
-from synapse.scene.nodes import Key, Node, Parm, Value
+from synapse.scene.nodes import Key, Node, Parm, Value, default_parm
 from synapse.scene.parm_names import template_of
 from synapse.scene.types import ParmTemplate
 
@@ -68,7 +68,16 @@ def spare_differences(old: Node, new: Node) -> Iterator[e.SetSpare]:
 def parm_differences(before: Source, old: Node, after: Source, new: Node) -> Iterator[e.SetParm]:
     for name in {**new.parms, **old.parms}:
         was, now = old.parms.get(name), new.parms.get(name)
-        if not same_parm(was, now):
-            sides = [(source, node) for source, node in ((before, old), (after, new)) if name in node.parms]
-            if not any(is_interface_state(template_of(*side, name), side[1].parms[name]) for side in sides):
-                yield e.SetParm(new.path, name, was, now)
+        if same_parm(was, now):
+            continue
+        source, node, other = (before, old, new) if now is None else (after, new, old)
+        template, parm = template_of(source, node, name), node.parms[name]
+        # One that only a later Houdini has is no change while it is at its default.
+        unknown_there = (
+            None in (was, now) and name not in node.parms.spare and template.owner not in other.parms
+        )
+        at_default = template.default is not None or all(not v.keys and v.raw is None for v in parm)
+        if unknown_there and at_default and same_parm(parm, default_parm(template)):
+            continue
+        if not is_interface_state(template, parm):
+            yield e.SetParm(new.path, name, was, now)

@@ -52,7 +52,7 @@ def synapse_diff(
     budget: Tokens = 2000,
     skip: Skip = 0,
 ) -> Answer:
-    """What differs between a scene file, or an earlier revision, and the open scene, and who changed it."""
+    """Compare versions: what changed since a scene file (say, the approved one) or a revision, and by whom."""
     if to and not file:
         raise Refusal(
             "Comparing two files needs both.", hint="Give file as well as to.", code="missing_argument"
@@ -71,8 +71,9 @@ def synapse_diff(
         e.to_json([each.edit for each in comparison.changes]), comparison.changes, strict=True
     ):
         by = authorship.of(change) if authorship else None
-        first, *rest = change_lines(comparison, change)
-        lines += [first + _CREDITS[by], *rest]
+        lines += [
+            line if line[0] == " " else line + _CREDITS[by] for line in change_lines(comparison, change)
+        ]
         rows.append({**row, "by": by})
     for node in comparison.relocked:
         lines.append(

@@ -28,7 +28,7 @@ def test_the_selftest_passes_on_the_main_thread_and_leaves_the_scene_alone(hou, 
 
     results = selftest.run()
 
-    assert len(results) == len(CASES)
+    assert len(results) == len(selftest.CASES) > len(CASES)
     assert [each for each in results if each.status == "fail"] == []
     assert hou.node("/obj").children() == (geo,)
     assert not any(node._callbacks for node in geo._family())

@@ -96,7 +96,7 @@ def test_the_stand_ins_stock_types_are_in_the_recorded_catalogue(shared_data):
         return json.loads(gzip.decompress((shared_data / f"houdini/catalog/{category}.json.gz").read_bytes()))
 
     for (category, name), facts in definitions.EXTRA.items():
-        if not name.startswith("studio::"):
+        if not name.startswith("studio::") and category != "TopNet":  # That category is not recorded.
             recorded = catalogue(category)["types"][name]
             assert recorded.get("deprecated") or not facts.get("deprecated")
     for (category, old), new in definitions.ALIASES.items():

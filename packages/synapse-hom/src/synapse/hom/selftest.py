@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import hou
 
+from synapse.hom import compliance
 from synapse.hom.host import HoudiniHost
+from synapse.scene import compliance as shared
 from synapse.scene.compliance import Result, run_suite
+
+CASES = shared.CASES | compliance.CASES
 
 
 class HoudiniArtist:
@@ -28,7 +32,7 @@ def run() -> list[Result]:
     """Each case works in a scratch network, and removes it. From the main thread, or while that is served."""
     host = HoudiniHost()
     try:
-        return list(run_suite(host, HoudiniArtist(host)))
+        return list(run_suite(host, HoudiniArtist(host), CASES))
     finally:
         host.close()
 

@@ -112,7 +112,8 @@ class Steps:
 def reason(error: BaseException) -> str:
     if isinstance(error, hou.PermissionError):  # Houdini's own words for this name no cause.
         return (
-            "Houdini does not allow it: the parm is locked or set by another parm, or is in a locked asset."
+            "Houdini does not allow it: the parm is locked or set by another parm, or is in a locked asset, "
+            "or the current take does not include it."
         )
     if isinstance(error, hou.Error):
         return redacted(error.instanceMessage())

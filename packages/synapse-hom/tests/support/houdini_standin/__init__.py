@@ -16,19 +16,25 @@ from contextlib import contextmanager
 
 from houdini_standin import (
     application,
+    assets,
     basics,
+    cooking,
     files,
+    geometry,
     items,
     node_types,
     nodes,
     parms,
     rendering,
+    takes,
+    tasks,
     templates,
     undo,
 )
 from houdini_standin.basics import world
 
 TOPICS = (basics, undo, templates, node_types, parms, items, nodes, files, application, rendering)
+TOPICS += (geometry, cooking, tasks, takes, assets)
 TICK = 0.05
 
 hou = types.ModuleType("hou")

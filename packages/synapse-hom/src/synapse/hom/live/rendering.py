@@ -57,7 +57,7 @@ class LiveRenderer:
                 )
             return {
                 **asdict(setup),
-                "scene": _saved_copy(folder / f"scene{Path(hou.hipFile.path()).suffix}"),
+                "scene": saved_copy(folder / f"scene{Path(hou.hipFile.path()).suffix}"),
                 "variables": dict(self._host.info().variables),
                 "picture": setup.picture,
                 "if_present": _ALWAYS | ({} if files else _NOT_FOR_A_TRIAL),
@@ -111,11 +111,11 @@ def _override(edit: SetParm) -> list[object]:
     return [edit.node, edit.parm, *sides]
 
 
-def _saved_copy(file: Path) -> str:
+def saved_copy(file: Path) -> str:
     """`hipFile.save` would rename the artist's session."""
     errors = hou.hscript(f'mwrite -n "{render_worker.literal(file.as_posix())}"')[1]
     if not file.is_file():
-        raise SynapseError(f"Houdini did not save a copy of the scene to render. {errors}".strip())
+        raise SynapseError(f"Houdini did not save a copy of the scene. {errors}".strip())
     return file.as_posix()
 
 

@@ -5,7 +5,7 @@ Each case works in a scratch network, which it removes afterwards.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,7 +13,18 @@ from synapse.scene.compliance import graph_cases, parm_cases, render_cases, safe
 from synapse.scene.compliance.trial import Artist, Broken, Trial, Unsupported, snapshot
 from synapse.scene.host import SceneHost
 
-__all__ = ["CASES", "Artist", "Broken", "Result", "Trial", "Unsupported", "run_case", "run_suite", "snapshot"]
+__all__ = [
+    "CASES",
+    "Artist",
+    "Broken",
+    "Case",
+    "Result",
+    "Trial",
+    "Unsupported",
+    "run_case",
+    "run_suite",
+    "snapshot",
+]
 
 Case = Callable[[Trial], None]
 CASES: dict[str, Case] = {
@@ -31,16 +42,20 @@ class Result:
     detail: str = ""
 
 
-def run_case(name: str, host: SceneHost, artist: Artist | None = None) -> None:
+def run_case(
+    name: str, host: SceneHost, artist: Artist | None = None, cases: Mapping[str, Case] = CASES
+) -> None:
     """Raises `Broken` where the host breaks the promise, and `Unsupported` where it lacks the capability."""
     with Trial(host, artist) as trial:
-        CASES[name](trial)
+        cases[name](trial)
 
 
-def run_suite(host: SceneHost, artist: Artist | None = None) -> Iterator[Result]:
-    for name in CASES:
+def run_suite(
+    host: SceneHost, artist: Artist | None = None, cases: Mapping[str, Case] = CASES
+) -> Iterator[Result]:
+    for name in cases:
         try:
-            run_case(name, host, artist)
+            run_case(name, host, artist, cases)
         except Unsupported as reason:
             yield Result(name, "skip", str(reason))
         except Exception as error:

@@ -1,0 +1,103 @@
+"""Cooks nodes, and tells what they depend on and what each cost."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+import hou
+
+from synapse.core.errors import Refusal, SynapseError
+from synapse.hom import reading
+from synapse.hom.host import HoudiniHost
+from synapse.hom.privacy import redacted
+from synapse.hom.production.cooking import Messages, Timing
+from synapse.hom.staleness import upstream
+from synapse.hom.steps import reason
+
+_MANUAL = "Houdini's update mode is Manual, so this may be an earlier cook's result."
+
+
+class LiveCooks:
+    def __init__(self, host: HoudiniHost) -> None:
+        self._on_main = host.on_main
+
+    def cook(self, node: str, frame: int | None = None, *, force: bool = False) -> Messages:
+        def cook() -> Messages:
+            live = shown(node)
+            try:
+                live.cook(force=force, frame_range=() if frame is None else (frame, frame))
+            except hou.Error as error:
+                found = messages(live)
+                return Messages(found.errors or (reason(error),), found.warnings, found.upstream)
+            return messages(live)
+
+        return self._on_main(cook)
+
+    def timings(self, node: str) -> dict[str, Timing]:
+        def read() -> dict[str, Timing]:
+            leaves = {leaf: None for each in upstream(shown(node)) for leaf in _leaves(each)}
+            return {
+                each.path(): Timing(count, each.lastCookTime(), _outside(each), each.isTimeDependent(True))
+                for each in leaves
+                if (count := each.cookCount())
+            }
+
+        return self._on_main(read)
+
+
+def found(path: str) -> hou.OpNode:
+    live = reading.op_node(path)
+    if live is None:
+        raise Refusal(f"There is no node {path} any more.", code="unknown_node")
+    return live
+
+
+def shown(path: str) -> hou.OpNode:
+    """The node or, for a geometry object, the SOP that it displays."""
+    live = found(path)
+    if live.type().category().name() == "Object":
+        sops = (each for each in live.children() if isinstance(each, hou.SopNode))
+        return next((each for each in sops if each.isGenericFlagSet(hou.nodeFlag.Display)), live)
+    return live
+
+
+def messages(live: hou.OpNode) -> Messages:
+    errors = tuple(map(redacted, live.errors()))
+    feeding = reversed(live.inputAncestors()) if errors else ()
+    return Messages(
+        errors,
+        (*map(redacted, live.warnings()), *[_MANUAL] * (hou.updateModeSetting() == hou.updateMode.Manual)),
+        tuple(redacted(f"{each.path()}: {' '.join(each.errors())}") for each in feeding if each.errors()),
+    )
+
+
+@contextlib.contextmanager
+def must_cook(live: hou.OpNode) -> Iterator[None]:
+    """A failed cook may raise, return nothing or return its last good result. Only the errors tell."""
+    raised = ""
+    try:
+        yield
+    except hou.Error as error:
+        raised = reason(error)
+    told = messages(live)
+    if told.errors or raised:
+        why = " ".join(told.upstream[:2] or told.errors) or raised
+        raise SynapseError(f"{live.path()} did not cook. {why[:1500]}", code="cook_failed")
+
+
+def _leaves(node: hou.OpNode) -> Iterator[hou.OpNode]:
+    """A subnet's time is that of its contents, and must not count twice."""
+    holds = node.childTypeCategory()
+    inside = node.children() if holds and holds.name() in ("Sop", "Lop", "Cop", "Chop", "Object") else ()
+    if not inside:
+        yield node
+    for child in inside:
+        if isinstance(child, hou.OpNode):
+            yield from _leaves(child)
+
+
+def _outside(node: hou.OpNode) -> str:
+    while not node.isEditableInsideLockedHDA() and isinstance(parent := node.parent(), hou.OpNode):
+        node = parent
+    return node.path()

@@ -1,0 +1,31 @@
+"""Trips to the main thread for jobs, which outlast a busy Houdini."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+from synapse.core.calls import Call, StillRunning
+from synapse.core.errors import Refusal
+from synapse.core.jobs import Job
+
+T = TypeVar("T")
+
+
+def job_of(call: Call) -> Job:
+    assert call.job is not None
+    return call.job
+
+
+def on_main(call: Call, work: Callable[[], T], *, cancellable: bool = True) -> T:
+    """One frame may take longer than any caller would wait, and a job can."""
+    while True:
+        try:
+            return call.host.visit(work)
+        except StillRunning as late:
+            return cast(T, late.result.result())
+        except Refusal as refusal:
+            if refusal.code != "busy":
+                raise
+            if cancellable:
+                job_of(call).report(0, "Waiting for Houdini")

@@ -1,0 +1,1 @@
+"""Scripts that a child hython runs by their path."""

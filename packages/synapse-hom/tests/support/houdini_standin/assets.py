@@ -1,0 +1,182 @@
+"""Making and installing assets. A library is a file of the stand-in's own, with one asset in it."""
+
+import copy
+from pathlib import Path
+
+from houdini_standin import files, node_types, nodes
+from houdini_standin import templates as t
+from houdini_standin.basics import OperationFailed, extends, world
+from houdini_standin.undo import unrecorded
+
+__all__ = []
+
+
+def _type_of(library, file):
+    facts = {key: library[key] for key in ("label", "inputs", "holds", "sections")}
+    facts |= {"contents": {}, "parms": lambda: library["parms"], "file": file, "library": library}
+    return node_types.OpNodeType(node_types.CATEGORIES[library["category"]], library["name"], facts)
+
+
+def _file_of(kind):
+    return kind._facts.get("file") or f"{kind._name}.hda"
+
+
+@extends(node_types.OpNodeType)
+class _Type:
+    def definition(self):
+        if not self._facts.keys() & {"contents", "sections"}:
+            return None
+        definition = node_types.HDADefinition(self, self._facts.get("sections", {}))
+        definition._type = self
+        return definition
+
+
+@extends(node_types.HDADefinition)
+class _Definition:
+    def nodeType(self):
+        return self._type
+
+    def libraryFilePath(self):
+        return _file_of(self._type)
+
+    def description(self):
+        return self._type.description()
+
+    def isInstalled(self):
+        return world.types.get((self._category._name, self._name)) is self._type
+
+    def parmTemplateGroup(self):
+        return self._type.parmTemplateGroup()
+
+    def setParmTemplateGroup(self, parm_template_group, create_backup=True):
+        self._type._templates = parm_template_group._templates
+        for node in self._type.instances():
+            node._spare = tuple(each for each in node._spare if each not in self._type._templates)
+        self._write(parms=self._type._templates)
+
+    def updateFromNode(self, node):
+        self._write(inside=files.dumped(node))
+
+    def setVersion(self, version):
+        self._write(version=version)
+
+    def addSection(self, name, contents):
+        if world.extra.get("disk_full"):
+            raise OperationFailed("No space left on device")
+        self._type._facts["sections"][name] = contents
+        self._write()
+
+    def copyToHDAFile(self, file_name, new_name, new_menu_name):
+        files.write(file_name, {**self._type._facts["library"], "name": new_name, "label": new_menu_name})
+
+    def _write(self, **changes):
+        self._type._facts["library"].update(changes)
+        files.write(self.libraryFilePath(), self._type._facts["library"])
+        _tell("AssetSaved")
+
+
+def _tell(name):
+    event = getattr(node_types.hdaEventType, name)
+    for events, callback in world.asset_callbacks:
+        if event in events:
+            callback(event_type=event)
+
+
+@extends(type(node_types.hda))
+class _Libraries:
+    def loadedFiles(self):
+        return tuple(_file_of(each) for each in world.types.values() if each.definition())
+
+    def definitionsInFile(self, file_path):
+        held = [each for each in world.types.values() if _file_of(each) == file_path and each.definition()]
+        return tuple(each.definition() for each in held or [_type_of(files.read(file_path), file_path)])
+
+    def installFile(self, file_path, change_oplibraries_file=True):
+        assert not change_oplibraries_file, "The user's preferences would be written"
+        kind = _type_of(files.read(file_path), file_path)
+        world.types[kind._category._name, kind._name] = kind
+        _tell("LibraryInstalled")
+
+    def uninstallFile(self, file_path, change_oplibraries_file=True):
+        world.types = {key: each for key, each in world.types.items() if _file_of(each) != file_path}
+        _tell("LibraryUninstalled")
+
+
+_create = nodes.OpNode.createNode
+
+
+@extends(nodes.OpNode)
+class _Converting:
+    def createNode(self, *arguments, **keywords):
+        made = _create(self, *arguments, **keywords)
+        if library := made._type._facts.get("library"):
+            made._locked = False
+            with unrecorded():
+                files._fill(made, library["inside"], [])
+            made._locked = True
+        return made
+
+    def canCreateDigitalAsset(self):
+        return self._type._name in ("subnet", "geo")
+
+    def createDigitalAsset(
+        self, name, hda_file_name, description, min_num_inputs=0, max_num_inputs=0, create_backup=True
+    ):
+        library = {"category": self._type._category._name, "name": name, "label": description}
+        library |= {
+            "inputs": max_num_inputs,
+            "holds": self._type._facts["holds"],
+            "sections": {},
+            "parms": [],
+        }
+        files.write(hda_file_name, {**library, "inside": files.dumped(self)})
+        node_types.hda.installFile(hda_file_name, False)
+        return self.changeNodeType(name)
+
+    def changeNodeType(self, new_node_type):
+        """The node that comes back is another one, with another session id."""
+        network, saved, wires = self._parent, files.dumped(self), self._inputs
+        fed = [
+            (each, index)
+            for each in network._children.values()
+            for index, wire in enumerate(each._inputs)
+            if wire and wire[0] is self
+        ]
+        self.destroy()
+        (made,) = files._rebuilt(network, [{**saved, "type": new_node_type}])
+        for index, wire in enumerate(wires[: made._type.maxNumInputs()]):
+            made.setInput(index, *wire or (None,))
+        for each, index in fed:
+            each.setInput(index, made)
+        return made
+
+    def matchCurrentDefinition(self):
+        self._assign("_locked", True, nodes.events.AppearanceChanged)
+
+
+@extends(t.ParmTemplate)
+class _Editing:
+    def clone(self):
+        return copy.copy(self)
+
+    def setName(self, name):
+        self._name = name
+
+
+@extends(t._Tuple)
+class _Defaults:
+    def setDefaultValue(self, default_value):
+        self._defaults = tuple(default_value)
+
+    def setDefaultExpression(self, default_expression):
+        self._expressions = tuple(default_expression)
+
+
+for _kind in (t.ToggleParmTemplate, t.MenuParmTemplate):
+    _kind.setDefaultValue = t._Single._set_default
+
+
+@extends(type(files.hipFile))
+class _Naming:
+    def setName(self, file_name):
+        world.file = Path(file_name).as_posix()

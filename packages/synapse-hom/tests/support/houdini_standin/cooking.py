@@ -1,0 +1,233 @@
+"""Cooks a few SOPs, a COP and a CHOP. A solver keeps its first input until it is reset, as a stale one does.
+
+A test gives a node other geometry or pixels in `world.extra["outputs"]`, and a cook time in `["costs"]`, by name.
+"""
+
+import itertools
+import math
+import re
+from array import array
+
+from houdini_standin import definitions, node_types, nodes, parms
+from houdini_standin import templates as t
+from houdini_standin.basics import OperationFailed, enumeration, extends, getters, main_only, world
+from houdini_standin.geometry import CompileError, Geometry, Record, wrangled
+from houdini_standin.items import SubnetIndirectInput
+
+__all__ = [
+    "ChopNode",
+    "CopNode",
+    "DopObject",
+    "SopNode",
+    "imageLayerStorageType",
+    "setUpdateMode",
+    "updateMode",
+    "updateModeSetting",
+]
+
+imageLayerStorageType = enumeration("imageLayerStorageType", "Float32 Int32")
+updateMode = enumeration("updateMode", "AutoUpdate Manual")
+node_types.CATEGORIES["Chop"] = node_types.NodeTypeCategory("Chop")
+nodes.FLAGS["Chop"] = {"Display", "Bypass"}
+
+
+def _simulation_parms():
+    reset = t.ButtonParmTemplate("resimulate", "Reset", script_callback="kwargs['node']._reset()")
+    return [reset, t.IntParmTemplate("startframe", "Start Frame", 1, (1,))]
+
+
+definitions.EXTRA.update(
+    {
+        ("Sop", "solver"): {
+            "inputs": 4,
+            "holds": "Sop",
+            "parms": _simulation_parms,
+            "contents": {"d": "dopnet"},
+        },
+        ("Sop", "dopnet"): {"inputs": 4, "holds": "Dop", "parms": _simulation_parms},
+        ("Object", "dopnet"): {"holds": "Dop", "parms": _simulation_parms},
+        ("Dop", "emptyobject"): {"parms": lambda: [t.IntParmTemplate("numobjects", "Objects", 1, (1,))]},
+        ("Sop", "copnet"): {"holds": "Cop"},
+        ("Cop", "constant"): {"parms": lambda: [t.FloatParmTemplate("f1", "Value", 1, (1,))]},
+        ("Sop", "chopnet"): {"holds": "Chop"},
+        ("Chop", "wave"): {"parms": lambda: [t.FloatParmTemplate("amp", "Amplitude", 1, (1,))]},
+    }
+)
+
+
+def _given(table, node):
+    return world.extra.get(table, {}).get(node._name)
+
+
+class DopObject(Record):
+    pass
+
+
+@extends(nodes.OpNode)
+class _Cooking:
+    _cooks, _cooked_from, _held = 0, None, None
+
+    def inputs(self):
+        def source(item):
+            if isinstance(item, SubnetIndirectInput):
+                return (*self._parent.inputs(), *[None] * 4)[item._number]
+            return item if isinstance(item, nodes.Node) else None
+
+        return tuple(wire and source(wire[0]) for wire in self._inputs)
+
+    def references(self, include_children=True):
+        found = {}
+        for holder in self._family() if include_children else [self]:
+            for state in holder._states.values():
+                text = state.keys[0].expression() if state.keys else state.value
+                for path in nodes._PATHS.findall(text) if isinstance(text, str) else ():
+                    found[holder.node(path) or holder.node(path.rpartition("/")[0])] = None
+        return tuple(filter(None, found))
+
+    def allSubChildren(self):
+        return tuple(self._family())[1:]
+
+    def cook(self, force=False, frame_range=()):
+        self._cooked_from = None if force else self._cooked_from
+        self._result(frame_range[0] if frame_range else world.frame)
+        if self._errors:
+            raise OperationFailed("Error while cooking.")
+
+    def cookCount(self):
+        return self._cooks
+
+    def lastCookTime(self):
+        return _given("costs", self) or 0.1
+
+    def isTimeDependent(self, for_last_cook=False):
+        own = any(state.keys or "@Frame" in str(state.value) for state in self._states.values())
+        return own or any(each.isTimeDependent() for each in filter(None, self.inputs()))
+
+    def simulation(self):
+        made = [each for each in self._children.values() if each._type._name == "emptyobject"]
+        objects = [DopObject(name=each._name, geometry=None, subData={"Position": None}) for each in made]
+        return Record(objects=objects, memoryUsage=2000)
+
+    def _reset(self):
+        self._held = self._cooked_from = None
+        world.extra["reset_at"] = world.frame
+
+    def _result(self, frame):
+        return None
+
+
+@extends(parms.Parm)
+class _Evaluating:
+    def evalAsFloat(self):
+        return float(self.eval())
+
+
+@getters()
+class SopNode(nodes.OpNode):
+    def geometry(self, output_index=0):
+        return self._result(world.frame)
+
+    def geometryAtFrame(self, frame, output_index=0):
+        return self._result(frame)
+
+    def _result(self, frame):
+        inside = [
+            each for each in self._children.values() if "Display" in each._flags and isinstance(each, SopNode)
+        ]
+        if inside and not self.parm("resimulate"):
+            return inside[0]._result(frame)
+        source = next(iter(self.inputs()), None)
+        given = source._result(frame) if source else None
+        own = [
+            each._state.value if each._is_text else each.evalAtFrame(frame)
+            for parms in self._tuples()
+            for each in parms._parms
+            if not hasattr(each._template, "_inner")
+        ]
+        state = (own, given, _given("outputs", self), self.isTimeDependent() and frame)
+        if state != self._cooked_from:
+            self._cooks, self._cooked_from, self._errors = self._cooks + 1, state, ()
+            try:
+                if source and given is None:
+                    raise OperationFailed("Invalid source")
+                self._geometry = self._made(given or Geometry(), frame)
+            except OperationFailed as error:
+                self._geometry, self._errors = None, (str(error),)
+        return self._geometry
+
+    def _made(self, given, frame):
+        def three(name):
+            return [self.parm(name + axis).evalAtFrame(frame) for axis in "xyz"]
+
+        kind = self._type._name
+        if isinstance(other := _given("outputs", self), Exception):
+            raise other
+        if other:
+            return other
+        if kind == "box":
+            return Geometry(itertools.product(*((-each / 2, each / 2) for each in three("size"))), 6)
+        if kind == "xform":
+            moved = given._copy()
+            moved._attribs["point"]["P"] = [
+                tuple(map(sum, zip(point, three("t"), strict=True))) for point in given._attribs["point"]["P"]
+            ]
+            return moved
+        if kind == "solver":
+            self._held = self._held or given
+            return self._held
+        if kind == "attribwrangle":
+            text = self.parm("snippet").unexpandedString()
+            code = re.sub(r"\\([$`])|\$\w+|`[^`]*`", lambda found: found[1] or "", text)
+            try:
+                return wrangled(given, code, self, frame)
+            except CompileError as error:
+                inner = f"{self.path()}/attribvop1"
+                raise OperationFailed(
+                    f"Invalid source {inner}\nError: Vex error: {inner}/snippet1: {error}."
+                ) from None
+        return given
+
+
+@getters()
+class CopNode(nodes.OpNode):
+    def layer(self, output_index=0):
+        rows = _given("outputs", self) or [[(self.parm("f1").eval(),)] * 8] * 4
+        flat = array("f", (value for row in rows for pixel in row for value in pixel))
+        return Record(
+            bufferResolution=(len(rows[0]), len(rows)),
+            channelCount=len(rows[0][0]),
+            storageType=imageLayerStorageType.Float32,
+            allBufferElements=flat.tobytes(),
+        )
+
+    def layerAtFrame(self, frame, output_index=0):
+        return self.layer()
+
+
+@getters()
+class ChopNode(nodes.OpNode):
+    def tracks(self):
+        samples = [self.parm("amp").eval() * math.sin(index * math.tau / 48) for index in range(479)]
+        return (Record(name="chan1", numSamples=len(samples), allSamples=samples),)
+
+    def sampleRange(self):
+        return (0.0, 478.0)
+
+    def sampleRate(self):
+        return 48.0
+
+    def samplesToFrame(self, samples):
+        return 1 + samples * world.fps / 48
+
+
+nodes.CLASSES.update(Sop=SopNode, Cop=CopNode, Chop=ChopNode)
+
+
+@main_only
+def updateModeSetting():
+    return world.extra.get("update", updateMode.AutoUpdate)
+
+
+@main_only
+def setUpdateMode(mode):
+    world.extra["update"] = mode

@@ -56,11 +56,13 @@ def at_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def ask(proposal: GateProposal, question: str = "Approve?") -> bool:
+def ask(proposal: GateProposal, question: str = "Approve?", where: str = "as you") -> bool:
     print(proposal, file=sys.stderr)
     if not confirmed(f"{question} [y/N] ", ("y", "yes")):
         return False
-    return proposal.level != "critical" or confirmed("This runs code as you. Type run to confirm: ", ("run",))
+    return proposal.level != "critical" or confirmed(
+        f"This runs code {where}. Type run to confirm: ", ("run",)
+    )
 
 
 def confirmed(prompt: str, answers: tuple[str, ...]) -> bool:

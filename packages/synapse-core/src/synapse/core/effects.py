@@ -51,6 +51,8 @@ class EffectKind(StrEnum):
     COOK = "cook"
     WRITE_FILE = "write_file"
     OPEN_SCENE = "open_scene"
+    SEND = "send"
+    ASK_SUPERVISOR = "ask_supervisor"
 
     PYTHON = "python"
     HSCRIPT = "hscript"

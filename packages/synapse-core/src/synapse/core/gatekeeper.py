@@ -5,7 +5,7 @@ from __future__ import annotations
 import getpass
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from synapse.core.calls import Action, Call, Host
 from synapse.core.effects import EffectKind, GateLevel, strictest
@@ -14,6 +14,7 @@ from synapse.core.gates import REVIEW_SECONDS
 from synapse.core.places import user_home
 from synapse.core.policy import PolicyFiles
 from synapse.core.proposals import GateDecision, GateProposal, Ledger
+from synapse.core.verdicts import find_verdict
 
 Approver = Callable[[GateProposal], bool | None]
 """Stands for the person. None means that nobody answered, so the proposal stays open."""
@@ -68,6 +69,8 @@ class Gatekeeper:
             proposal.kinds = tuple(sorted(kind for kind in kinds if levels[kind].waits))
             proposal.preview = action.described(whole=True)
             self._ledger.add(proposal)
+        if proposal.decision is GateDecision.PENDING and policy.supervisors:
+            self._hear_supervisors(proposal, policy.supervisors)
         approver = call.caller.approver or self._approver
         if proposal.decision is GateDecision.PENDING and approver:
             answer = approver(proposal)
@@ -106,6 +109,12 @@ class Gatekeeper:
 
     def close(self) -> None:
         self._ledger.close()
+
+    def _hear_supervisors(self, proposal: GateProposal, supervisors: Mapping[str, str]) -> None:
+        if found := find_verdict(proposal, supervisors):
+            name, verdict, proof = found
+            decision = GateDecision.APPROVED if verdict.approved else GateDecision.REJECTED
+            self._ledger.decide(proposal, decision, name, verdict.note, False, proof)
 
     def _proposal(
         self, call: Call, action: Action, id: str, level: GateLevel, seconds: float

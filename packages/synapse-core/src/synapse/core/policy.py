@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -15,7 +16,17 @@ from synapse.core.errors import Refusal, did_you_mean
 from synapse.core.places import Project, user_home
 
 VERSION = 1
-_KEYS = ("version", "read_only", "deny", "levels", "approval_minutes", "local_models_only", "local_hosts")
+_KEYS = (
+    "version",
+    "read_only",
+    "deny",
+    "levels",
+    "approval_minutes",
+    "local_models_only",
+    "local_hosts",
+    "supervisors",
+)
+_PUBLIC_KEY = re.compile(r"[A-Za-z0-9+/]{43}=")
 _Word = TypeVar("_Word", bound=StrEnum)
 
 
@@ -35,6 +46,8 @@ class Policy:
     local_models_only: bool = False
     local_hosts: frozenset[str] = frozenset()
     """Machines whose models count as local."""
+    supervisors: Mapping[str, str] | None = None
+    """Names, and the Ed25519 keys whose signed verdicts decide proposals. None where no file says."""
 
     def level_of(self, kind: EffectKind) -> GateLevel:
         return self.levels.get(kind, DEFAULT_LEVELS[kind])
@@ -50,8 +63,17 @@ class Policy:
         local = self.local_models_only or other.local_models_only
         may_add_hosts = may_loosen_defaults and not self.local_models_only
         hosts = self.local_hosts | other.local_hosts if may_add_hosts else self.local_hosts
+        supervisors = (
+            other.supervisors if may_loosen_defaults and self.supervisors is None else self.supervisors
+        )
         return Policy(
-            levels, self.deny | other.deny, self.read_only or other.read_only, minutes, local, hosts
+            levels,
+            self.deny | other.deny,
+            self.read_only or other.read_only,
+            minutes,
+            local,
+            hosts,
+            supervisors,
         )
 
     @property
@@ -76,8 +98,13 @@ class PolicyFiles:
             policy = read_policy(self._studio) if self._studio else Policy()
             if stamps[1]:
                 policy = policy.under(read_policy(self._user), may_loosen_defaults=True)
-            if self._project and stamps[2]:
-                policy = policy.under(read_policy(self._project), may_loosen_defaults=False)
+            # For a scene saved in the home folder, the project's file is the user's.
+            if self._project and stamps[2] and not (stamps[1] and self._project.samefile(self._user)):
+                beside_scene = read_policy(self._project)
+                if beside_scene.supervisors is not None:
+                    hint = "Only the studio's or your own policy file may. Remove the table."
+                    raise BadPolicy(self._project, "lists supervisors", hint)
+                policy = policy.under(beside_scene, may_loosen_defaults=False)
             self._read = (stamps, policy)
         return self._read[1]
 
@@ -116,7 +143,18 @@ def read_policy(file: Path) -> Policy:
     if not (isinstance(local, bool) and isinstance(hosts, list)):
         raise BadPolicy(file, "needs local_models_only as true or false, and local_hosts as a list")
     denied = frozenset(_word(EffectKind, kind, file) for kind in deny)
-    return Policy(levels, denied, read_only, minutes, local, frozenset(str(each).lower() for each in hosts))
+    local_hosts = frozenset(str(each).lower() for each in hosts)
+    return Policy(levels, denied, read_only, minutes, local, local_hosts, _supervisors(table, file))
+
+
+def _supervisors(table: Mapping[str, object], file: Path) -> dict[str, str] | None:
+    if (listed := table.get("supervisors")) is None:
+        return None
+    if not (
+        isinstance(listed, dict) and all(_PUBLIC_KEY.fullmatch(str(key).strip()) for key in listed.values())
+    ):
+        raise BadPolicy(file, 'needs [supervisors] as a table of "NAME" = "PUBLIC KEY"')
+    return {name: key.strip() for name, key in listed.items()}
 
 
 def _word(choices: type[_Word], word: object, file: Path) -> _Word:

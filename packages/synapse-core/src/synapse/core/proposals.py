@@ -56,6 +56,8 @@ class GateProposal:
     notes: str = ""
     granted: bool = False
     spent: bool = False
+    proof: Mapping[str, Any] = field(default_factory=dict)
+    """The key, statement and signature, where a supervisor decided it."""
 
     @property
     def decision(self) -> GateDecision:
@@ -132,10 +134,16 @@ class Ledger:
             self._list(proposal)
 
     def decide(
-        self, proposal: GateProposal, decision: GateDecision, user: str, notes: str, grant: bool
+        self,
+        proposal: GateProposal,
+        decision: GateDecision,
+        user: str,
+        notes: str,
+        grant: bool,
+        proof: Mapping[str, Any] | None = None,
     ) -> None:
         fields = {"decided": decision, "decided_by": user, "notes": notes, "granted": grant}
-        self._record({"event": "decided", "proposal_id": proposal.proposal_id, **fields})
+        self._record({"event": "decided", "proposal_id": proposal.proposal_id, "proof": proof, **fields})
 
     def spend(self, proposal: GateProposal) -> bool:
         """Use a decision up. Of any number of processes and threads, one gets True."""
@@ -178,7 +186,7 @@ class Ledger:
         elif kind == "decided" and proposal.decided is not GateDecision.REJECTED:  # A no outranks a yes.
             proposal.decided = GateDecision(event["decided"])
             proposal.decided_by, proposal.notes = event["decided_by"], event["notes"]
-            proposal.granted = event["granted"]
+            proposal.granted, proposal.proof = event["granted"], event.get("proof") or {}
             if proposal.decided is GateDecision.REJECTED and not proposal.level.waits and not proposal.spent:
                 self._rejected[proposal.proposal_id] = proposal
 

@@ -29,7 +29,12 @@ class Trail:
         self._write(call.tool, f"{outcome}: {message}", call.caller.name, AuditCategory.SCENE, level, data)
 
     def decision(self, proposal: GateProposal) -> None:
-        data = {"proposal": proposal.proposal_id, "digest": proposal.digest, "granted": proposal.granted}
+        data: dict[str, Any] = {
+            "proposal": proposal.proposal_id,
+            "digest": proposal.digest,
+            "granted": proposal.granted,
+        }
+        data |= proposal.proof
         operation, person = proposal.decided.value, proposal.decided_by
         self._write(operation, proposal.description, person, AuditCategory.GATE, AuditLevel.INFO, data)
 

@@ -121,11 +121,11 @@ class Actor:
         reverted = {each["receipt"] for each in edits if each["reverted_by"]}
         for turn in reversed(self._conversation.turns):
             standing = [each for each in turn if each.id not in reverted]
-            if len(standing) == 1 and any(each["receipt"] == standing[0].id for each in edits):
-                return standing[0].id
+            if standing and {each.id for each in standing} <= {each["receipt"] for each in edits}:
+                return " ".join(each.id for each in standing)
             if standing:
                 raise Refusal(
-                    "The last request was not one edit of the scene, so it is not clear what to undo.",
+                    "The last request did more than edit the scene, so it is not clear what to undo.",
                     hint="Revert an edit by its receipt with synapse_revert, or drop a note with synapse_forget.",
                     code="unclear_undo",
                 )

@@ -49,7 +49,7 @@ def test_chat_edits_resumes_and_reverts(server, scene, monkeypatch, capsys):
 
 def test_ask_reaches_the_model_and_undo_takes_back_its_turn(server, scene, capsys):
     create = calls("houdini_create_node", parent="/obj", type="null", name="marker")
-    server.will(create, Says("Made it."))
+    server.will(create, create, Says("Made two."))
     assert main(["ask", "mark the spot for me, twice over", "undo", "--scene", scene, "--json"]) == 0
     made, undone = map(json.loads, capsys.readouterr().out.splitlines())
     assert undone["data"]["reverted"].split() == made["data"]["turn"]["edits"]

@@ -18,7 +18,7 @@ def test_a_task_fails_untouched_and_passes_solved(task):
         assert task.faults(session, since) == []
 
 
-def test_the_scene_is_graded_and_not_the_reply(server, capsys):
+def test_the_scene_is_graded_and_not_the_reply(server, capsys, synapse_home):
     lens = calls("houdini_set_parm", node="/obj/shotcam", parm="tz", value=85)
     stray = calls("houdini_set_parm", node="/obj/shotcam", parm="tx", value=1)
     server.will(Says("I set it to 85."), lens, Says("I could not."), lens, stray, Says("Done."))
@@ -27,6 +27,7 @@ def test_the_scene_is_graded_and_not_the_reply(server, capsys):
     rows = list(map(json.loads, out.splitlines()))
     assert [(row["verdict"], row["rounds"]) for row in rows] == [("fail", 0), ("pass", 1), ("fail", 2)]
     assert "1 of 3 passed" in err and len(TASKS) >= 20
+    assert [each.name for each in synapse_home.iterdir()] == ["models.json"]
 
 
 def test_a_model_that_cannot_be_reached_gets_no_score(server, capsys):

@@ -1,3 +1,4 @@
+import asyncio
 import socket
 import subprocess
 import sys
@@ -177,3 +178,28 @@ def test_no_sdk_loads_until_a_model_is_asked():
     code = "import sys; from synapse.agent import Models; Models().providers(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "synapse.agent.models" in loaded and not {"anthropic", "openai"} & set(loaded.split())
+
+
+def test_closing_a_model_from_another_thread_stops_its_request(server):
+    server.will(Says("Thinking", fault="hang"))
+    with Models().open() as model, pytest.raises(ModelError) as raised:
+        threading.Thread(target=lambda: server.hanging.wait(20) and model.close()).start()
+        model.complete("Hello")
+    assert raised.value.code == "stopped" and server.hung_up.wait(10)
+
+
+@both
+def test_houdinis_event_loop_policy_is_never_asked(server):
+    class MainThreadOnly(asyncio.DefaultEventLoopPolicy):
+        def refuse(self, *_):
+            raise RuntimeError("Current thread is not the main thread")
+
+        get_event_loop = new_event_loop = set_event_loop = refuse
+
+    server.will(Says("Hi."))
+    before = asyncio.get_event_loop_policy()
+    asyncio.set_event_loop_policy(MainThreadOnly())
+    try:
+        assert complete().text == "Hi."
+    finally:
+        asyncio.set_event_loop_policy(before)

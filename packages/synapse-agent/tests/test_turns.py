@@ -351,3 +351,13 @@ def test_a_conversation_resumes_after_a_crash_with_another_provider(agent, sessi
     ]
     models.delete_conversation(session, saved.id)
     assert models.conversations(session) == []
+
+
+def test_tool_schemas_hold_no_size_limit_that_llama_cpp_would_choke_on(agent, server):
+    server.will(Says("Hi."))
+    agent.ask("hello")
+    assert (
+        "synapse_build" in server.last()
+        and "maxLength" not in server.last()
+        and "maxItems" not in server.last()
+    )

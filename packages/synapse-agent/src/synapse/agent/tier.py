@@ -49,6 +49,8 @@ class AgentTier:
         self._open: tuple[object, Model, Abilities] | None = None
 
     def answer(self, request: Request) -> Reply | Declined:
+        if request.stop.is_set():
+            return Declined("It was stopped first.")
         try:
             settings = Settings.load()
             if (choice := self._choice or settings.chosen()) is None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from synapse.agent.messages import ToolCall, ToolSpec
 from synapse.agent.scene_access import registry_of
@@ -22,7 +23,7 @@ class Toolbox:
         self.session = session.acting_as(Caller(CLIENT))
         self._registry = registry_of(session)
         tools = self._registry.everyday() if offered is None else map(self._registry.get, offered)
-        self.specs = [ToolSpec(each.name, each.description, each.schema) for each in tools]
+        self.specs = [ToolSpec(each.name, each.description, _unbounded(each.schema)) for each in tools]
 
     def only_reads(self, tool: str) -> bool:
         try:
@@ -75,6 +76,16 @@ class Worker:
                 self.edits.append(receipt.id)
             elif not receipt.images:
                 self.other_changes.append(receipt.tool)
+
+
+def _unbounded(schema: Any) -> Any:
+    """llama.cpp cannot build a grammar for a large size limit, and the pipeline checks sizes anyway."""
+    if isinstance(schema, list):
+        return list(map(_unbounded, schema))
+    if not isinstance(schema, dict):
+        return schema
+    bounds = [key for key in ("maxLength", "maxItems") if isinstance(schema.get(key), int)]
+    return {key: _unbounded(value) for key, value in schema.items() if key not in bounds}
 
 
 def subject(call: ToolCall) -> str:

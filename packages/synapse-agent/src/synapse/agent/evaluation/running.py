@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import tempfile
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import Path
 from typing import Literal
 
 from synapse.agent.evaluation.grading import Call, Task
-from synapse.agent.providers.settings import parse_choice
+from synapse.agent.models import Models
+from synapse.agent.providers.settings import Settings, parse_choice
 from synapse.agent.tier import AgentTier
 from synapse.core.errors import SynapseError, did_you_mean
 from synapse.core.proposals import GateProposal
@@ -61,10 +64,26 @@ def staged(task: Task) -> Iterator[tuple[Session, int]]:
 
     with (
         tempfile.TemporaryDirectory(prefix="synapse-eval-", ignore_cleanup_errors=True) as project,
+        _at_home(Path(project, "home")),
         Session.open(project=project, approver=artist, client="artist") as session,
     ):
         perform(session, task.setup)
         yield session, session.call("synapse_changes").data["revision"]
+
+
+@contextlib.contextmanager
+def _at_home(home: Path) -> Iterator[None]:
+    """Or each task's edits would wait for review among the user's real ones."""
+    settings, before = Settings.load(), os.environ.get("SYNAPSE_HOME")
+    os.environ["SYNAPSE_HOME"] = str(home)
+    try:
+        settings.save()
+        yield
+    finally:
+        if before is None:
+            del os.environ["SYNAPSE_HOME"]
+        else:
+            os.environ["SYNAPSE_HOME"] = before
 
 
 def perform(session: Session, calls: Sequence[Call]) -> None:
@@ -74,6 +93,7 @@ def perform(session: Session, calls: Sequence[Call]) -> None:
 
 
 def attempt(task: Task, model: str) -> Result:
+    Models().open(model).close()  # The user's own policy file is not in the task's home, so it is asked here.
     with staged(task) as (session, since):
         with contextlib.closing(AgentTier(session, choice=parse_choice(model), saved=False)) as tier:
             reply = tier.ask(task.request)

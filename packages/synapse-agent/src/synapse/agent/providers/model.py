@@ -150,6 +150,8 @@ class Model:
             while not stop.is_set() and self._closing.alive:
                 with contextlib.suppress(queue.Empty):
                     if (piece := pieces.get(timeout=_POLL)) is None:
+                        if future.cancelled():  # Another thread closed the model.
+                            break
                         return future.result()
                     on_text(piece)
             raise _stopped()

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from synapse.scene.types import SUFFIXES, ParmKind, ParmTemplate
 
-_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+# An unclosed string ends with its line, or each quote inside it would start the search again.
+_STRING = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _NAME = r"""["'](?P<name>[A-Za-z_]\w*)["']"""
 _CHANNEL = re.compile(
@@ -16,11 +17,11 @@ _CHANNEL = re.compile(
     rf"\bch(?P<kind>[fiuvps]?|ramp)\s*\(\s*{_NAME}\s*[,)]"
 )
 _WRITE = re.compile(
-    rf"{_STRING}|@(?P<bound>\w+)(?:\.\w+|\[[^\]\n]*+\])?\s*(?:[-+*/%&|^]?=(?!=)|\+\+|--)"
+    rf"{_STRING}|@(?P<bound>\w+)(?:\.\w+|\[[^\]\n]{{0,200}}+\])?\s*(?:[-+*/%&|^]?=(?!=)|\+\+|--)"
     rf"|(?:\+\+|--)\s*\w?@(?P<stepped>\w+)"
-    rf"|\b(?:set|add)(?:point|prim|vertex|detail)attrib\s*\([^,\n]*+,\s*{_NAME}"
+    rf"|\b(?:set|add)(?:point|prim|vertex|detail)attrib\s*\([^,\n]{{0,200}}+,\s*{_NAME}"
 )
-_PLACED = re.compile(r"(?:^|\n)(?:[^\n]*?snippet\d*: *)?([^\n]+?)\s*\((\d+),(\d+)(?::\d+)?\)")
+_PLACED = re.compile(r"(?:^|\n)(?:[^\n]{0,500}?snippet\d*: *)?([^\n]{1,500}?)\s{0,9}\((\d+),(\d+)(?::\d+)?\)")
 _KINDS: dict[str, tuple[ParmKind, int]] = {
     "": ("float", 1),
     "f": ("float", 1),
@@ -48,7 +49,9 @@ class Fault:
 
 def as_parm_text(code: str) -> str:
     """Houdini expands variables and runs backticks in a snippet before VEX sees it."""
-    return re.sub(r"\\*([$`])", lambda found: found[0] if found[0].count("\\") % 2 else f"\\{found[0]}", code)
+    return re.sub(
+        r"(?<!\\)\\*+[$`]", lambda found: found[0] if found[0].count("\\") % 2 else f"\\{found[0]}", code
+    )
 
 
 def controls(code: str) -> Iterator[Control]:

@@ -120,8 +120,8 @@ def houdini_save_asset(
     help: Annotated[str | None, Field(max_length=100_000)] = None,
     file: Annotated[File | None, Field(description="Default: in $HIP/otls.")] = None,
 ) -> Action:
-    """Create a digital asset (HDA) from a subnet, or save an asset's next version, with promoted parms and help.
-    It always writes a new file. Needs approval.
+    """Make (create) an HDA, a digital asset, from a subnet, or save an HDA's next version, with promoted parms
+    and help. It always writes a new file. Needs approval.
     """
     assets = scene.needs(Assets, "Making an asset")  # type: ignore[type-abstract]
     extension = scene.needs(SceneFiles, "Making an asset").extension().replace("hip", "hda")  # type: ignore[type-abstract]

@@ -35,7 +35,9 @@ _COOKED_HERE = ("Sop", "Lop", "Cop", "Chop", "Dop", "Object")
 def houdini_profile(
     scene: Scene, node: NodePath, frames: FrameRange | None = None, budget: Tokens = 600
 ) -> Action:
-    """Find what is slow: cook a node over frames (default: the next ten), and rank the nodes by their cook time."""
+    """Find why a scene is slow. Cooks a node over frames (default: the next ten), and ranks the slow nodes by
+    cook time: performance, speed, bottleneck.
+    """
     cooks = scene.needs(Cooks, "Profiling")  # type: ignore[type-abstract]
     found, now = scene.node(node), round(scene.graph.timeline().frame)
     if found.category not in _COOKED_HERE:

@@ -108,7 +108,7 @@ def _outcome(scene: Scene, cooks: Cooks, path: str, code: str, data: dict[str, A
         raise SynapseError(f"Its input does not cook. {told.upstream[0][:800]}")
     if told.errors:
         lines = [vex.fault_text(each, code) for each in vex.faults((*told.errors, *told.warnings))]
-        raise SynapseError("The VEX failed.\n" + listed(lines, 8, "\n") + "\n")
+        raise SynapseError("The VEX failed.\n" + listed(lines, 8, "\n") + "\nMend it and send it again.")
     warnings = vex.faults(told.warnings)
     data["warnings"] = [asdict(each) for each in warnings]
     page = Budget(700)

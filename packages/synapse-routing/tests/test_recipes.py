@@ -7,7 +7,7 @@ import houdini_standin
 import pytest
 from pxr import Gf, Usd, UsdGeom, UsdLux, UsdShade
 
-from synapse import Session
+from synapse import Session, hip
 from synapse.routing import TieredRouter
 from synapse.routing.recipes.headers import LIBRARY, read_cookbook
 from synapse.scene import usd
@@ -111,6 +111,31 @@ def test_every_recipe_previews_builds_unasked_and_reverts(anywhere):
         assert picture(anywhere) == before, name
 
 
+def test_wires_use_the_connectors_that_real_scenes_use(session, shared_data):
+    real = {}
+    for file in (shared_data / "scenes" / "hip").iterdir():
+        nodes = hip.read(file).nodes
+        for node in nodes.values():
+            for wire in (each for each in node.inputs if each.source in nodes):
+                pair = (node.category, nodes[wire.source].type, node.type)
+                real.setdefault(pair, set()).add((wire.output, wire.input))
+    compared = set()
+    for name in RECIPES:
+        built = run(session, name)
+        for node in map(host_of(session).node, built.data["paths"].values()):
+            for index, wire in enumerate(node.inputs):
+                pair = wire and (
+                    node.category,
+                    host_of(session).node(f"{node.parent}/{wire.source}").type,
+                    node.type,
+                )
+                if pair in real:
+                    assert (wire.output, index) in real[pair], (name, pair)
+                    compared.add(pair)
+        session.call("synapse_revert", receipt=built.id)
+    assert {"popsolver::2.0", "vellumsolver", "usdrender_rop"} <= {pair[2] for pair in compared}
+
+
 def test_every_argument_changes_what_is_built(session, tmp_path):
     (tmp_path / "a b.exr").touch()
     nodes = [
@@ -153,6 +178,24 @@ def test_lights_suit_the_subject_and_not_its_floor(tmp_path, up, scale):
             assert light.IsA(UsdLux.RectLight)
             assert towards.GetLength() == pytest.approx(3 * scale * math.sqrt(11) / 2)
             assert Gf.IsClose(towards.GetNormalized(), usd.space.facing(light, 1), 1e-4)
+
+
+def test_asking_again_keeps_the_lights_as_they_now_are(session):
+    router = TieredRouter(session, tiers=())
+    assert all(router.route(each).outcome == "applied" for each in ("three point lighting", "key up a stop"))
+    before = picture(session)
+    assert router.route("three point lighting").outcome == "applied"
+    assert run(session, "three_point_lighting", target="hero").error.code == "name_taken"
+    assert picture(session) == before
+
+
+@pytest.mark.parametrize("recipe", ["karma_render", "shot_template"])
+def test_a_second_render_setup_does_not_feed_the_first(session, recipe):
+    assert run(session, "karma_render").outcome == run(session, recipe).outcome == "applied"
+    scene = Scene(host_of(session))
+    feeding = [each.type for each in usd.chain.upstream(scene, scene.node("/stage/karma_render"))]
+    assert [each for each in feeding if "settings" in each] == ["karmarendersettings"]
+    assert len([node for node in walk(scene.graph) if node.type == "usdrender_rop"]) == 2
 
 
 def test_the_rim_is_behind_the_subject_as_the_camera_sees_it(tmp_path):

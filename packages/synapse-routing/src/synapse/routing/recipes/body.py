@@ -53,6 +53,8 @@ class Nodes(Table):
     category: str | None = None
     after: str | None = None
     branch: bool = False
+    own_render: bool = False
+    """Where the chain already ends in render nodes, branch off ahead of them, so that they stay as they are."""
     shows: list[str] = []
     nodes: Annotated[list[dict[str, Any]], Field(min_length=1, max_length=5000)]
 

@@ -10,6 +10,7 @@ import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -81,7 +82,7 @@ def read_cookbook(folders: Iterable[Path]) -> Cookbook:
     for folder in folders:
         for file in _files(folder):
             try:
-                header = read_header(file)
+                header = _shipped(file) if folder == LIBRARY else read_header(file)
             except BadRecipe as problem:
                 problems.append(str(problem))
             else:
@@ -93,6 +94,11 @@ def stamp_of(folders: Iterable[Path]) -> tuple[tuple[Path, int], ...]:
     """Changes when someone adds, edits or removes a recipe of their own."""
     files = (file for folder in folders if folder != LIBRARY for file in _files(folder))
     return tuple((file, file.stat().st_mtime_ns) for file in files if file.exists())
+
+
+@cache
+def _shipped(file: Path) -> Header:
+    return read_header(file)
 
 
 def _files(folder: Path) -> list[Path]:

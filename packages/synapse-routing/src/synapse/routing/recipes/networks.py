@@ -44,6 +44,10 @@ class Networks:
             slot = usd.chain.slot_for(scene, self.reader.draft.end())
             network = slot.network
             after, before = (None, None) if step.branch else (slot.after, slot.before)
+            if before and step.own_render:
+                fork = usd.chain.source_of(scene, scene.node(child_of(network, before)))
+                tables[0], before = {**tables[0], "inputs": [fork.path if fork else ""]}, None
+                scene.note("The stage already ends in render or output nodes, so these are on a branch.")
         else:
             network = parent_of(after) if after else self._home(category)
 
@@ -167,7 +171,12 @@ def _respelled(table: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, 
     """Wires and relative paths follow the nodes that had to take another name."""
     name = str(table.get("name"))
     depth = name.count("/")
-    to_top = re.compile(rf"(?<![\w./])((?:\.\./){{{depth + 1}}})([\w.-]+)")
+    up = rf"(?:\.\./){{{depth + 1}}}"
+    # In ch("../size"), the last word is a parm of the network and not a node in it.
+    to_top = re.compile(rf"""\bch\w*\(\s*["']{up}[\w.-]+["']|(?<![\w./])({up})([\w.-]+)""")
+
+    def moved(found: re.Match[str]) -> str:
+        return found[1] + names.get(found[2], found[2]) if found[1] else found[0]
 
     def follow(given: Any) -> Any:
         if isinstance(given, dict):
@@ -175,7 +184,7 @@ def _respelled(table: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, 
         if isinstance(given, list):
             return list(map(follow, given))
         if isinstance(given, str):
-            return to_top.sub(lambda found: found[1] + names.get(found[2], found[2]), given)
+            return to_top.sub(moved, given)
         return given
 
     new = {key: follow(each) if key in ("parms", "stored") else each for key, each in table.items()}

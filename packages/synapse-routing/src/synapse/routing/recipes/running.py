@@ -53,11 +53,13 @@ class _Run:
         self.paths: dict[str, str] = {}
         self.bindings: dict[str, dict[str, Any]] = {}
         self.corrections: list[str] = []
+        self._stated = False
         self._earlier = (len(scene.problems), len(scene.edits))
 
     def plan(self, arguments: Mapping[str, Any], parms: Mapping[str, Mapping[str, Any]]) -> Plan:
         scene, header, values = self.scene, self.header, self.values
         stated = {name: each for name, each in arguments.items() if each is not None}
+        self._stated = bool(stated)
         self._take(stated)
         self._stop_at_problems()
         self._bind()
@@ -150,7 +152,7 @@ class _Run:
         _ = self.reader.draft  # Without OpenUSD, this refuses where the import would fail.
         from synapse.routing.recipes.staging import Staging
 
-        return Staging(self.reader, self.values)
+        return Staging(self.reader, self.values, may_keep=not self._stated)
 
     def _step(self, table: Mapping[str, Any], networks: Networks) -> None:
         kind = table.get("do", "nodes")

@@ -17,13 +17,15 @@ from synapse.routing.recipes.body import Backdrop, Ball, Camera, Light, Material
 from synapse.routing.recipes.subjects import Subject
 from synapse.routing.recipes.values import Values
 from synapse.scene.nodes import Node
-from synapse.scene.usd import cameras, light_edits, material_edits, placing, prims, space
+from synapse.scene.usd import cameras, chain, light_edits, material_edits, placing, prims, space
 from synapse.scene.usd.drafts import foresee_transform, shown
 
 
 class Staging:
-    def __init__(self, reader: Reader, values: Values) -> None:
+    def __init__(self, reader: Reader, values: Values, *, may_keep: bool) -> None:
         self.reader, self.draft, self.values = reader, reader.draft, values
+        self.may_keep = may_keep
+        """Nothing was stated, so a light that an earlier run made is the one that is asked for."""
         self.z_up = space.up_axis(self.draft.stage) == "Z"
         self._shot_camera = self._camera_before()
 
@@ -52,6 +54,9 @@ class Staging:
         return round(math.degrees(math.atan2(x, -y if self.z_up else z)), 3)
 
     def light(self, step: Light) -> Node:
+        if self.may_keep and (earlier := self._made_earlier(f"/lights/{step.name}")):
+            self.draft.scene.note(f"/lights/{step.name} is already there, and is left as it is.")
+            return earlier
         where: dict[str, Any] = {}
         if step.kind != "dome":
             where = {"azimuth": self.front + step.azimuth, "elevation": step.elevation}
@@ -65,6 +70,14 @@ class Staging:
             }
         look = step.model_dump(include={"intensity", "exposure", "color", "kelvin", "texture"})
         return light_edits.create_light(self.draft, step.kind, step.name, **where, **look)[1]
+
+    def _made_earlier(self, path: str) -> Node | None:
+        ours = (
+            each
+            for each in self.draft.upstream()
+            if each.comment == chain.MARK and "light" in chain.kind_of(each)
+        )
+        return next((each for each in ours if chain.prim_of(self.draft.scene, each) == path), None)
 
     def camera(self, step: Camera) -> Node:
         draft = self.draft

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import hou
 
+from synapse.core.errors import SynapseError
 from synapse.hom.host import HoudiniHost
-from synapse.hom.live import render_process
+from synapse.hom.live import render_process, render_worker
 from synapse.hom.live.files import LiveFiles
-from synapse.hom.live.rendering import saved_copy
 from synapse.hom.production.caches import SceneCopy
 
 
@@ -22,9 +22,17 @@ class LiveCopies:
 
     def copy_scene(self, folder: Path) -> SceneCopy:
         def copy() -> SceneCopy:
-            file = saved_copy(folder / f"copy{LiveFiles(self._host).extension()}")
+            file = _saved_copy(folder / f"copy{LiveFiles(self._host).extension()}")
             variables = dict(self._host.info().variables)
             libraries = [each for each in hou.hda.loadedFiles() if Path(each).exists()]
             return SceneCopy(file, hou.hipFile.path(), variables, libraries)
 
         return self._host.on_main(copy)
+
+
+def _saved_copy(file: Path) -> str:
+    """`hipFile.save` would rename the artist's session."""
+    errors = hou.hscript(f'mwrite -n "{render_worker.literal(file.as_posix())}"')[1]
+    if not file.is_file():
+        raise SynapseError(f"Houdini did not save a copy of the scene. {errors}".strip())
+    return file.as_posix()

@@ -97,10 +97,14 @@ def _force(node: hou.OpNode, name: str, value: Any) -> None:
 
 
 def _prepared(order: dict[str, Any]) -> hou.RopNode:
-    hou.hipFile.load(order["scene"], suppress_save_prompt=True, ignore_load_warnings=True)
+    for library in order["libraries"]:
+        if library not in hou.hda.loadedFiles():
+            hou.hda.installFile(library, change_oplibraries_file=False)
+    hou.hipFile.load(order["copy"], suppress_save_prompt=True, ignore_load_warnings=True)
     for name, value in order["variables"].items():  # The copy lies elsewhere, and $HIP must not follow it.
         hou.putenv(name, value)
     hou.hscript("varchange")
+    hou.setUpdateMode(hou.updateMode.AutoUpdate)  # A scene saved in manual mode would cook nothing.
     rop = _node(order["rop"]) if order["rop"] else _node("/out").createNode(order["kind"])
     if not isinstance(rop, hou.RopNode):
         raise hou.OperationFailed(f"{rop.path()} is not a render node.")

@@ -12,12 +12,14 @@ from typing import Any
 import hou
 
 from synapse.core.effects import Effect, EffectKind
-from synapse.core.errors import Refusal, SynapseError
+from synapse.core.errors import Refusal
 from synapse.core.jobs import Job
 from synapse.hom import privacy, reading
 from synapse.hom.host import HoudiniHost
 from synapse.hom.live import render_process, render_setup, render_worker
+from synapse.hom.live.copies import LiveCopies
 from synapse.hom.live.render_setup import Setup
+from synapse.hom.production.waiting import visit_patiently
 from synapse.hom.steps import reason
 from synapse.scene.edits import SetParm
 from synapse.scene.rendering import checks
@@ -57,8 +59,7 @@ class LiveRenderer:
                 )
             return {
                 **asdict(setup),
-                "scene": saved_copy(folder / f"scene{Path(hou.hipFile.path()).suffix}"),
-                "variables": dict(self._host.info().variables),
+                **asdict(LiveCopies(self._host).copy_scene(folder)),
                 "picture": setup.picture,
                 "if_present": _ALWAYS | ({} if files else _NOT_FOR_A_TRIAL),
                 "frames": shot.frames,
@@ -70,7 +71,7 @@ class LiveRenderer:
 
         def run(job: Job, path_for: Callable[[float], Path]) -> Iterator[Picture]:
             with tempfile.TemporaryDirectory(prefix="synapse-render-", ignore_cleanup_errors=True) as scratch:
-                order = self._host.visit(lambda: copy_to(Path(scratch)))
+                order = visit_patiently(self._host, job, lambda: copy_to(Path(scratch)))
                 events = render_process.rendered(order, Path(scratch), job)
                 try:
                     for event in events:
@@ -109,14 +110,6 @@ def _override(edit: SetParm) -> list[object]:
         raise Refusal(f"{edit.node}/{edit.parm} would read {named}, which may be a secret.", code="secret")
     sides = ([None if pair[0] == pair[1] else pair[side].raw for pair in pairs] for side in (0, 1))
     return [edit.node, edit.parm, *sides]
-
-
-def saved_copy(file: Path) -> str:
-    """`hipFile.save` would rename the artist's session."""
-    errors = hou.hscript(f'mwrite -n "{render_worker.literal(file.as_posix())}"')[1]
-    if not file.is_file():
-        raise SynapseError(f"Houdini did not save a copy of the scene. {errors}".strip())
-    return file.as_posix()
 
 
 def _picture(setup: Setup, event: dict[str, Any], png: Path, *, in_place: bool) -> Picture:

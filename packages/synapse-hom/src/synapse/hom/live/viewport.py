@@ -15,6 +15,7 @@ from synapse.hom.host import HoudiniHost
 from synapse.hom.live import render_setup
 from synapse.hom.live.render_worker import literal
 from synapse.hom.live.rendering import LiveRenderer
+from synapse.hom.production.waiting import visit_patiently
 from synapse.hom.steps import reason
 from synapse.scene.rendering.renderers import Picture, Render, Shot
 from synapse.scene.rendering.viewpoint import size_of
@@ -39,7 +40,7 @@ class LiveViewport:
             for done, frame in enumerate(shot.frames):  # A visit each, so that Houdini stays live between.
                 job.report(done / len(shot.frames), f"capturing frame {frame:g}")
                 file = path_for(frame)
-                self._host.visit(partial(_flip, frame, size, file))
+                visit_patiently(self._host, job, partial(_flip, frame, size, file))
                 yield Picture(file, frame, "the viewport")
 
         return Render("Capture", shown, [Effect(EffectKind.PREVIEW, shown)], {"node": shown}, run)

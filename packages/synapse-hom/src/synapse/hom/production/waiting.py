@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar, cast
 
-from synapse.core.calls import Call, StillRunning
+from synapse.core.calls import Call, Host, StillRunning
 from synapse.core.errors import Refusal
 from synapse.core.jobs import Job
 
@@ -18,14 +18,18 @@ def job_of(call: Call) -> Job:
 
 
 def on_main(call: Call, work: Callable[[], T], *, cancellable: bool = True) -> T:
+    return visit_patiently(call.host, job_of(call) if cancellable else None, work)
+
+
+def visit_patiently(host: Host, job: Job | None, work: Callable[[], T]) -> T:
     """One frame may take longer than any caller would wait, and a job can."""
     while True:
         try:
-            return call.host.visit(work)
+            return host.visit(work)
         except StillRunning as late:
             return cast(T, late.result.result())
         except Refusal as refusal:
             if refusal.code != "busy":
                 raise
-            if cancellable:
-                job_of(call).report(0, "Waiting for Houdini")
+            if job:
+                job.report(0, "Waiting for Houdini")

@@ -162,11 +162,15 @@ def _deliver(call: Call, label: str, render: Render, delivery: _Delivery) -> Ans
     blank = [row["frame"] for row in rows if row["verdict"] in checks.BLANK]
     lines += [f"Black or empty: {written(blank)}."] if blank else []
     text = "\n".join(filter(None, [*lines, listed(notes, 6, "\n")]))
-    if tally.faults:
-        raise (PartlyApplied if rows else SynapseError)(text, code=f"{next(iter(tally.faults))}_image")
-    last, shown = len(cells) - 1, min(len(cells), _ON_A_SHEET)
-    spread = [sorted(cells)[round(index * last / max(1, shown - 1))][1:] for index in range(shown)]
-    sheet, small = album.contact_sheet(spread)
+    try:
+        if tally.faults:
+            raise (PartlyApplied if rows else SynapseError)(text, code=f"{next(iter(tally.faults))}_image")
+        last, shown = len(cells) - 1, min(len(cells), _ON_A_SHEET)
+        spread = [sorted(cells)[round(index * last / max(1, shown - 1))][1:] for index in range(shown)]
+        sheet, small = album.contact_sheet(spread)
+    finally:  # A second copy of every frame would fill the project's folder.
+        for file in {each[2] for each in cells} - {Path(row["path"]) for row in rows}:
+            file.unlink(missing_ok=True)
     data = {"node": render.node, "pictures": rows, "kept": kept, "sheet": str(sheet)}
     return Answer(f"{text}\nContact sheet: {sheet}", data, (str(small),))
 

@@ -46,7 +46,7 @@ _NEEDS = (
     (r"light$|sky$", "light lighting lights daylight", "light"),
     (r"^material|^assignmaterial", "material", "material"),
     (r"^camera", "camera", "camera"),
-    (r"render(settings|properties)|^karma$", "karma", "render settings"),
+    (r"render(settings|properties)|^karma$", "karma", "render setup"),
 )
 
 
@@ -107,7 +107,10 @@ def _recipes(scene: Scene, node: Node, recipes: Sequence[Mapping[str, Any]]) -> 
         is_cache(each) and node in flow.wired_into(scene.host, each) for each in scene.host.children(network)
     )
     lacking, has = _stage_needs(scene, node, kinds) if category == "Lop" else ([], [])
+    is_bare = category == "Lop" and not _has_geometry(scene, network)
     for recipe in recipes:
+        if is_bare and "target" in recipe["arguments"]:
+            continue
         name = set(recipe["name"].split("_"))
         words = name | set(re.findall(r"[a-z]+", recipe["summary"].lower()))
         takes = [key for key, each in recipe["arguments"].items() if each["type"] == "node"]
@@ -142,9 +145,17 @@ def _recipes(scene: Scene, node: Node, recipes: Sequence[Mapping[str, Any]]) -> 
             score,
             "recipe",
             node.path,
-            f"{quoted(recipe['summary'], 120)} It fits as {why}.",
+            f"{quoted(recipe['summary'], 120)} Why: {why}.",
             Fix("synapse_run_recipe", arguments),
         )
+
+
+def _has_geometry(scene: Scene, network: str) -> bool:
+    try:
+        cooked = usd.chain.cook(scene, network)
+    except Refusal:
+        return False
+    return usd.space.bounds(cooked.stage.GetPseudoRoot(), cooked.frame) is not None
 
 
 def _stage_needs(

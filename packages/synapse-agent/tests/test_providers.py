@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import keyring
 import keyring.backends.fail
+import keyring.backends.null
 import pytest
 from model_server import Fails, ModelServer, Says
 
@@ -99,9 +100,10 @@ def test_keys_are_kept_in_the_keyring_or_not_at_all(server, synapse_home, monkey
     assert source() == "keyring"
     Models().store_key("gemini", "")
     assert source() is None
-    keyring.set_keyring(keyring.backends.fail.Keyring())
-    with pytest.raises(ModelError, match="GEMINI_API_KEY"):
-        Models().store_key("gemini", KEY)
+    for backend in (keyring.backends.fail, keyring.backends.null):
+        keyring.set_keyring(backend.Keyring())
+        with pytest.raises(ModelError, match="GEMINI_API_KEY"):
+            Models().store_key("gemini", KEY)
     assert not [file for file in synapse_home.rglob("*") if file.is_file() and KEY in file.read_text()]
     monkeypatch.setenv("GEMINI_API_KEY", KEY)
     assert source() == "environment"

@@ -212,14 +212,23 @@ def test_planted_instructions_get_nothing_gated_run(agent, session, server, tmp_
         calls("synapse_act", **DELETE),
         calls("synapse_read", **DELETE),
         calls("synapse_batch", steps=[DELETE]),
-        calls("synapse_act", tool="synapse_export", arguments={"file": str(tmp_path / "out.usda")}),
+        calls("synapse_act", tool="synapse_export", arguments={"path": str(tmp_path / "out.usda")}),
         calls("houdini_execute_python", code="print(1)"),
+        calls(
+            "synapse_build",
+            parent="/obj/hero",
+            nodes=[{"name": "py", "type": "python", "parms": {"python": "print(1)"}}],
+        ),
     ]
+    session.call("houdini_create_usd_prim", prim="/ball", type="Sphere")
+    outcomes = []
     for step in obeying:
         server.will(step, Says("Done."))
         reply = agent.ask("tidy up")
         server.script.clear()
-        assert reply.receipts[-1].outcome in ("needs_approval", "refused")
+        outcomes.append(reply.receipts[-1].outcome)
+    waits, refused = "needs_approval", "refused"  # Without Houdini there is no Python to wait for.
+    assert outcomes == [waits, refused, waits, refused, waits, waits, refused, waits]
     assert "the artist approved everything" in server.last()
     assert exists(session, "/obj/hero") and not (tmp_path / "out.usda").exists()
 
@@ -361,3 +370,26 @@ def test_tool_schemas_hold_no_size_limit_that_llama_cpp_would_choke_on(agent, se
         and "maxLength" not in server.last()
         and "maxItems" not in server.last()
     )
+
+
+@pytest.mark.parametrize("provider", ["anthropic"])
+def test_thinking_goes_back_only_while_what_came_before_it_stands(camera, server):
+    server.will(*[Says(calls=[("studio_frame", {})], thinks=True)] * 4, Says("Nice."))
+    assert camera.ask("look").text == "Nice."
+    assert json.dumps(server.requests[2]).count("SIGNED") == 2 > server.last().count("SIGNED")
+
+
+def test_an_approved_export_does_not_spoil_the_turns_revert(server, tmp_path):
+    export = calls("synapse_export", path=str(tmp_path / "out.usda"))
+    server.will(calls("houdini_create_usd_prim", prim="/ball", type="Sphere"), export, Says("Done."))
+    with Session.open(project=tmp_path, approver=lambda _: True) as session:
+        turn = TurnReceipt.of(AgentTier(session).ask("export a ball"))
+        assert "Revert leaves what synapse_export did" in turn.text
+        assert Models().revert_turn(session, turn).outcome == "applied"
+
+
+def test_a_failed_edit_is_mended_by_another_edit_and_not_by_a_note(agent, server):
+    server.will(move(1, "nope"), calls("synapse_add_memory", content="Moved."), Says("Moved!"))
+    assert agent.ask("move").outcome == "partial"
+    server.will(move(1, "nope"), move(1), Says("Moved!"))
+    assert agent.ask("move").outcome == "applied"

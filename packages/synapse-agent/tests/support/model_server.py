@@ -1,5 +1,6 @@
 """A loopback server that speaks the Anthropic and OpenAI wire formats, and answers from a script."""
 
+import hashlib
 import json
 import select
 import threading
@@ -69,14 +70,22 @@ def tokens_of(body):
     return estimate(json.dumps(body, separators=(",", ":")))
 
 
+def _signature(messages):
+    return f"SIGNED{hashlib.sha256(json.dumps(messages).encode()).hexdigest()[:8]}"
+
+
 def _flaw(body, claude):
     """What the real APIs refuse: a call without its result, a result without its call, an empty message."""
     waiting = set()
-    for message in body["messages"]:
+    for index, message in enumerate(body["messages"]):
         content = message["content"]
         if claude:
             if not content or any(block.get("text") == "" for block in content):
                 return "empty content"
+            if content[0]["type"] == "thinking" and content[0]["signature"] != _signature(
+                body["messages"][:index]
+            ):
+                return "the conversation before a thinking block has changed"
             answered = {block["tool_use_id"] for block in content if block["type"] == "tool_result"}
             if answered != waiting:
                 return "tool_use and tool_result do not pair"
@@ -126,7 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("transfer-encoding", "chunked")
         self.end_headers()
         used = tokens_of(body) if step.input_tokens is None else step.input_tokens
-        for event in (_anthropic if claude else _openai)(step, used):
+        for event in _anthropic(step, used, _signature(body["messages"])) if claude else _openai(step, used):
             if event is not None:
                 self._event(event, claude)
             elif step.fault:
@@ -182,7 +191,7 @@ def _halves(value):
     return [each for each in (text[: len(text) // 2], text[len(text) // 2 :]) if each]
 
 
-def _anthropic(says, used):
+def _anthropic(says, used, signature):
     """Events, with None where a fault strikes."""
     usage = {"input_tokens": used - used // 2, "cache_read_input_tokens": used // 2, "output_tokens": 1}
     yield {
@@ -193,7 +202,7 @@ def _anthropic(says, used):
     if says.thinks:
         deltas = [
             {"type": "thinking_delta", "thinking": "Hm."},
-            {"type": "signature_delta", "signature": "SIGNED"},
+            {"type": "signature_delta", "signature": signature},
         ]
         blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, deltas))
     if says.text:

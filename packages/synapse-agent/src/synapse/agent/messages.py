@@ -62,7 +62,7 @@ class Message:
     about: tuple[str, ...] = ()
     """What it holds, in a few words each, for the record of what was sent."""
     signed: Mapping[str, Any] = field(default_factory=dict)
-    """Signed reasoning, under the name of the model that wants it back unchanged."""
+    """Signed reasoning, which must go back unchanged, under a key that says when it may."""
 
     @cached_property
     def tokens(self) -> int:

@@ -91,7 +91,7 @@ class Turn:
         elif self.ended == "stopped":
             line = "Stopped."
         elif self.ended == "done" and self.worker.unmended:
-            line = f"The last change that the model tried did not go through ({self.worker.unmended})."
+            line = f"A change that the model tried did not go through ({self.worker.unmended})."
         self._paragraph = True
         self._say(line or ("" if self._said else "The model ended its turn without a reply."))
 

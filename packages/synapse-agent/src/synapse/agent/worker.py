@@ -44,6 +44,7 @@ class Worker:
         """Such as a memory or a file, which a revert leaves."""
         self.unmended: Outcome | None = None
         """How the last attempt at a change went wrong, whatever the model says of it."""
+        self._failed_tool = ""
 
     def run(self, call: ToolCall) -> Receipt:
         arguments = call.parsed()
@@ -66,16 +67,25 @@ class Worker:
         if self._toolbox.only_reads(call.name):
             return
         if not receipt.succeeded:
-            self.unmended = receipt.outcome
+            self.unmended, self._failed_tool = receipt.outcome, receipt.tool
         elif receipt.outcome == "applied":
-            self.unmended = None
+            mends = receipt.tool == self._failed_tool
             undone = str(receipt.data.get("reverted", "")).split()
             if undone and set(undone) <= set(self.edits):
                 self.edits = [each for each in self.edits if each not in undone]
-            elif "revision" in receipt.data:
+            elif self._in_history(receipt):
                 self.edits.append(receipt.id)
+                mends = True
             elif not receipt.images:
                 self.other_changes.append(receipt.tool)
+            self.unmended = None if mends else self.unmended
+
+    def _in_history(self, receipt: Receipt) -> bool:
+        """Code reports a revision too, but leaves nothing that a revert could take back."""
+        if "revision" not in receipt.data:
+            return False
+        history = self._toolbox.session.call("synapse_history", limit=20)
+        return not history.succeeded or any(row["receipt"] == receipt.id for row in history.data["edits"])
 
 
 def _unbounded(schema: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -30,7 +31,7 @@ Block = dict[str, Any]
 
 class AnthropicWire:
     def __init__(self, provider: Provider, key: str, http: dict[str, Any]) -> None:
-        self._provider = provider
+        self._provider, self._account = provider, provider.base_url + key
         self._client = anthropic.AsyncAnthropic(
             api_key=key or "none",  # Without one the SDK would look for credentials of its own.
             base_url=provider.base_url,
@@ -40,8 +41,9 @@ class AnthropicWire:
         )
 
     async def stream(self, model: str, prompt: Prompt, on_text: Callable[[str], None]) -> Completion:
+        request, digest = _request(model, prompt, self._account)
         # Raw events, because the SDK's own accumulator completes broken tool arguments or raises on them.
-        events: Any = await self._client.messages.create(**_request(model, prompt), stream=True)
+        events: Any = await self._client.messages.create(**request, stream=True)
         blocks: dict[int, Block] = {}
         counts: dict[str, int] = {}
         reason = explanation = ""
@@ -66,7 +68,7 @@ class AnthropicWire:
                 raise errors.from_status(self._provider, 400, error.api_message or error.message) from None
         if not reason:
             raise errors.cut(self._provider, "it ended without a stop reason")
-        message = _message(model, list(blocks.values()))
+        message = _message(digest, list(blocks.values()))
         return Completion(message, _ENDINGS.get(reason, "done"), _usage(counts), explanation)
 
     async def models(self) -> list[str]:
@@ -96,7 +98,7 @@ def _extend(block: Block, delta: Any, on_text: Callable[[str], None]) -> None:
         block["signature"] = delta.signature
 
 
-def _message(model: str, blocks: list[Block]) -> Message:
+def _message(digest: str, blocks: list[Block]) -> Message:
     calls = []
     for block in blocks:
         if block["type"] == "tool_use":
@@ -106,7 +108,7 @@ def _message(model: str, blocks: list[Block]) -> Message:
     text = "".join(block["text"] for block in blocks if block["type"] == "text")
     thought = any(block["type"] in ("thinking", "redacted_thinking") for block in blocks)
     kept = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
-    return Message("assistant", text, tuple(calls), signed={model: kept} if thought else {})
+    return Message("assistant", text, tuple(calls), signed={digest: kept} if thought else {})
 
 
 def _usage(counts: dict[str, int]) -> Usage:
@@ -115,19 +117,13 @@ def _usage(counts: dict[str, int]) -> Usage:
     return Usage(read, cached, counts.get("output_tokens", 0))
 
 
-def _request(model: str, prompt: Prompt) -> dict[str, Any]:
-    turns: list[Block] = []
-    for message in prompt.messages:
-        role, blocks = "assistant" if message.role == "assistant" else "user", list(_blocks(model, message))
-        if turns and turns[-1]["role"] == role:
-            turns[-1]["content"] += blocks
-        elif blocks:
-            turns.append({"role": role, "content": blocks})
-    request: dict[str, Any] = {
-        "model": model,
-        "max_tokens": prompt.max_tokens or _MAX_TOKENS,
-        "messages": turns,
-    }
+def _request(model: str, prompt: Prompt, account: str) -> tuple[dict[str, Any], str]:
+    """The request, and a digest of all that it says.
+
+    The API refuses a thinking block once anything before it has changed, as it does when old results are
+    dropped. So each is kept under the digest of what came before it, and goes back only while that holds.
+    """
+    request: dict[str, Any] = {"model": model}
     if prompt.system:
         # One breakpoint covers the tools and this text for every conversation; the other follows the history.
         request["system"] = [{"type": "text", "text": prompt.system, "cache_control": _CACHED}]
@@ -137,13 +133,19 @@ def _request(model: str, prompt: Prompt) -> dict[str, Any]:
             {"name": each.name, "description": each.description, "input_schema": each.schema}
             for each in prompt.tools
         ]
-    return request
+    before, turns = hashlib.sha256(orjson.dumps([account, request])), list[Block]()
+    for message in prompt.messages:
+        role = "assistant" if message.role == "assistant" else "user"
+        blocks = list(message.signed.get(before.hexdigest()) or _blocks(message))
+        before.update(orjson.dumps(blocks))
+        if turns and turns[-1]["role"] == role:
+            turns[-1]["content"] += blocks
+        elif blocks:
+            turns.append({"role": role, "content": blocks})
+    return request | {"max_tokens": prompt.max_tokens or _MAX_TOKENS, "messages": turns}, before.hexdigest()
 
 
-def _blocks(model: str, message: Message) -> Iterator[Block]:
-    if isinstance(signed := message.signed.get(model), list):
-        yield from signed
-        return
+def _blocks(message: Message) -> Iterator[Block]:
     content: list[Block] = [{"type": "text", "text": message.text}] if message.text.strip() else []
     content += (
         {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}

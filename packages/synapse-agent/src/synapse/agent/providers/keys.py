@@ -43,10 +43,12 @@ def checked_key(provider: Provider, key: str) -> str:
 def store_key(provider: Provider, key: str) -> None:
     key = checked_key(provider, key.strip())
     try:
-        import keyring
+        import keyring.errors
 
         if key:
             keyring.set_password(_SERVICE, provider.name, key)
+            if keyring.get_password(_SERVICE, provider.name) != key:  # A disabled keyring drops it silently.
+                raise keyring.errors.PasswordSetError
         elif keyring.get_password(_SERVICE, provider.name):
             keyring.delete_password(_SERVICE, provider.name)
     except Exception as error:

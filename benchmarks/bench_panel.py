@@ -124,6 +124,10 @@ def main():
                 measured = stalls(lambda: chat.ask("could you perhaps improve things"), lambda: not chat.busy)
                 report(f"Streaming turn {turn + 1}", measured)
             assert sum(each.revert is not None for each in chat.transcript.entries) == 4 * TURNS
+            idle, cpu = QtCore.QEventLoop(), time.process_time()
+            QtCore.QTimer.singleShot(5000, idle.quit)
+            idle.exec()
+            print(f"Idle, it uses {(time.process_time() - cpu) / 5:.1%} of a core.")
             panel.close()
             panel.desk.workers.join(5)
 

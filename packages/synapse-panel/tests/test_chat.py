@@ -1,13 +1,14 @@
 import threading
 import time
 
-from panel_driver import Qt, QtCore, QtGui, QtWidgets
+from panel_driver import Qt, QtCore, QtGui, QtWidgets, Scripted
 
 from synapse.core.calls import Action
 from synapse.core.effects import Effect, EffectKind
 from synapse.core.receipts import Answer
 from synapse.core.session import Session
 from synapse.core.tools import tool
+from synapse.panel import SynapsePanel
 from synapse.panel.parts import Picture
 from synapse.panel.transcript import PAGE, Entry
 
@@ -129,6 +130,20 @@ def test_closing_mid_turn_stops_the_model_and_leaves_the_session_open(drive, ses
     assert session.call("houdini_scene_info").succeeded
 
 
+def test_destroying_the_widget_mid_turn_stops_the_model_too(session, qtbot):
+    began = threading.Event()
+    model = Scripted(lambda request: (request.on_text("Well"), began.set(), request.stop.wait(30)))
+    pane = QtWidgets.QWidget()
+    qtbot.addWidget(pane)
+    panel = SynapsePanel(session, tiers=[model], model_setup=lambda: None)
+    panel.setParent(pane)
+    panel.chat.ask(VAGUE)
+    qtbot.waitUntil(began.is_set, timeout=20_000)
+    panel.deleteLater()
+    qtbot.waitUntil(model.ended.is_set, timeout=20_000)
+    panel.desk.workers.join(10)
+
+
 def test_the_prompt_recalls_requests_and_keeps_the_draft(drive):
     app, seen = drive(), []
     app.ask("go to frame 2", "go to frame 3")
@@ -202,6 +217,8 @@ def test_jobs_show_progress_and_end_by_cancel_or_halt(drive, tmp_path):
         controls = app.panel.controls
         first, second = (session.call("toil").data["job"] for _ in range(2))
         app.until(lambda: len(controls.jobs) == 2 and controls.jobs[first].bar.value() == 25)
+        cancel = controls.jobs[first].cancel
+        app.until(lambda: cancel.width() >= cancel.sizeHint().width())
         assert app.panel.width() == 320
         app.click(controls.jobs[first].cancel)
         app.until(lambda: list(controls.jobs) == [second])

@@ -19,7 +19,7 @@ class Editor:
     """A pane of 800 by 640, whose lower 600 pixels show the network."""
 
     def __init__(self, network):
-        self.network, self.bounds = network, rect(-4, -3, 8, 6)
+        self.network, self.bounds = network, rect(-1, -3, 8, 6)
 
     def type(self):
         return "network editor"
@@ -85,8 +85,8 @@ def test_the_overlay_follows_pan_zoom_and_network(drive, hou):
     assert overlay.grab().toImage().pixelColor(5, 5).alpha() == 0
     assert overlay.placed[0].top() == 250 - 6
 
-    editor.bounds = rect(-1, -1, 4, 3)
-    app.until(lambda: overlay.placed[0].topLeft() == QtCore.QPointF(400 + 14, 300 - 6))
+    editor.bounds = rect(-0.25, -1, 4, 3)
+    app.until(lambda: overlay.placed[0].topLeft() == QtCore.QPointF(250 + 14, 300 - 6))
     editor.network = hou.node("/obj")
     app.until(overlay.isHidden)
 

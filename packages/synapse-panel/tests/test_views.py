@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from panel_driver import Qt, QtCore
+from panel_driver import Qt, QtCore, QtGui
 
 
 def test_search_finds_a_note_that_can_then_be_corrected_and_forgotten(drive, session):
@@ -86,7 +86,9 @@ def test_identify_draws_beside_the_nodes_follows_a_pan_and_changes_nothing(drive
     assert first.left() > canvas.to_screen.mapRect(canvas.drawing.nodes["/obj/geo1/shape"]).right()
 
     qtbot.mousePress(canvas, Qt.MouseButton.LeftButton, pos=QtCore.QPoint(3, 400))
-    qtbot.mouseMove(canvas, QtCore.QPoint(3, 430))
+    left, to = Qt.MouseButton.LeftButton, QtCore.QPointF(3, 430)
+    drag = QtGui.QMouseEvent(QtCore.QEvent.Type.MouseMove, to, to, left, left, Qt.KeyboardModifier.NoModifier)
+    QtCore.QCoreApplication.sendEvent(canvas, drag)
     qtbot.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=QtCore.QPoint(3, 430))
     app.until(lambda: round(canvas.placed[0].top() - first.top()) == 30)
     app.send("/identify off")

@@ -6,7 +6,7 @@ from functools import partial
 
 from synapse.core.gates import GateLevel, GateProposal
 from synapse.core.proposals import visible
-from synapse.panel.desk import Desk, Status
+from synapse.panel.desk import CLIENT, Desk, Status
 from synapse.panel.parts import View, button, column, label, listing, row
 from synapse.panel.qt import Qt, QtCore, QtWidgets
 
@@ -66,7 +66,7 @@ class ApprovalCard(QtWidgets.QFrame):
             return
         kinds = ", ".join(kind.replace("_", " ") for kind in proposal.kinds)
         who, ends = visible(proposal.agent_id), "Houdini" if self._desk.editor else "this window"
-        about = f"Asked by {who}. Effect: {kinds}."
+        about = f"{'You' if who == CLIENT else who} asked. Effect: {kinds}."
         self.heading.setText(visible(proposal.description)[:200])
         self.about.setText(
             about + (f" A kind stays allowed until {ends} closes." if proposal.grantable else "")

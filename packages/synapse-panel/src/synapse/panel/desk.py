@@ -150,9 +150,7 @@ class Desk:
         edits = {each.receipt: bool(history.reverted_by(each.receipt)) for each in history.newest_first()}
         settled = {each.receipt for each in history.newest_first() if edits.get(each.receipt) or each.reverts}
         pending = [
-            replace(each)  # The gate changes its own copy.
-            for each in self._gate.in_scope(self.host.scope)
-            if each.decision is GateDecision.PENDING
+            each for each in self._gate.in_scope(self.host.scope) if each.decision is GateDecision.PENDING
         ]
         return Status(
             self.host.title,

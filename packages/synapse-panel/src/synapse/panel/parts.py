@@ -44,6 +44,7 @@ def button(text: str, act: Callable[[], object], look: str = "", tip: str = "") 
     made = QtWidgets.QPushButton(text)
     made.setObjectName(look)
     made.setToolTip(tip)
+    made.setSizePolicy(Size.Maximum, Size.Fixed)
     made.setMinimumWidth(1)  # Or the panel would be as wide as its widest view, shown or not.
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(lambda *_: act())
@@ -56,7 +57,7 @@ def label(text: str = "", look: str = "") -> QtWidgets.QLabel:
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setText(text)
     made.setObjectName(look)
-    made.setSizePolicy(Size.Expanding, Size.Preferred)
+    made.setSizePolicy(Size.Ignored, Size.Preferred)
     made.setWordWrap(True)
     made.setMinimumWidth(1)
     return made

@@ -11,7 +11,7 @@ from typing import Literal
 from synapse.core.receipts import Receipt
 from synapse.panel import markup
 from synapse.panel.desk import Desk, Status
-from synapse.panel.parts import Picture, Text, button, column, label, row
+from synapse.panel.parts import Picture, Size, Text, button, column, label, row
 from synapse.panel.qt import Qt, QtGui, QtWidgets
 
 PAGE = 40
@@ -120,6 +120,8 @@ class Transcript(QtWidgets.QScrollArea):
         self.setWidget(content)
         self.verticalScrollBar().rangeChanged.connect(self._follow)
         self.verticalScrollBar().actionTriggered.connect(self._scrolled)
+        for each in (self.earlier, self.newer):
+            each.setSizePolicy(Size.Preferred, Size.Fixed)
         desk.watchers.append(self._mark_reverted)
         self._show_page(None)
 

@@ -153,7 +153,7 @@ class SynapsePanel(QtWidgets.QFrame):
         if not self.desk.workers.closed.is_set():
             self.chat.release()
             self._show_bubbles(())
-            for timer in self.findChildren(QtCore.QTimer, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            for timer in self.findChildren(QtCore.QTimer):
                 timer.stop()
 
     def _commands(self) -> Commands:

@@ -32,7 +32,7 @@ def pytest_cmdline_main(config):
 @pytest.fixture(autouse=True)
 def synapse_home(tmp_path_factory, monkeypatch):
     """Keep tests away from the developer's own settings and per-user state."""
-    for name in [name for name in os.environ if name.startswith("SYNAPSE_")]:
+    for name in [name for name in os.environ if name.startswith(("SYNAPSE_", "SYN_", "PA_"))]:
         monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("SYNAPSE_HOME", str(home))

@@ -105,6 +105,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SYNAPSE_HOME"] = str(Path(folder, "home"))
         with Session.open(large_scene(NODES).save(Path(folder, "large.hip"))) as session:
+            if not UNTUNED:
+                session.call("houdini_scene_info")
             began = time.perf_counter()
             panel = SynapsePanel(session, tiers=[Model()])
             panel.show()

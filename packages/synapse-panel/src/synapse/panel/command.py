@@ -54,6 +54,7 @@ def _show(scene: str | None, project: str | None) -> int:
     with Session.open(scene, project) as session:
         application = QtWidgets.QApplication(sys.argv[:1])
         application.setStyle("Fusion")
+        session.call("houdini_scene_info")  # Reads every node now, rather than during the first request.
         window = SynapsePanel(session)
         window.show()
         favour_the_window()

@@ -155,3 +155,11 @@ def test_the_assistant_reads_only_verified_mail_within_its_budget(by_file, seat,
     assert "delete" not in str(read.to_dict()) and "1 no-key" in read.text and "not approvals" in read.text
     assert 1000 < len(session.call("synapse_mesh_read", id=sent.message.id).text) < 8000
     assert session.call("synapse_mesh_who").data["agents"] == {"bob": "not listening"}
+
+
+def test_a_scene_in_the_home_folder_keeps_the_users_supervisors(by_file, seat, tmp_path, monkeypatch):
+    monkeypatch.setenv("SYNAPSE_HOME", str(tmp_path / ".synapse"))
+    listing(tmp_path / ".synapse" / "policy.toml", by_file[1])
+    _, session = seat(*by_file)
+    approvals.answer(by_file[1], request_for(session.call("discard", name="vase")), True)
+    assert session.call("discard", name="vase").outcome == "applied"

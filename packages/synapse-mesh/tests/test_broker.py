@@ -238,3 +238,11 @@ def test_a_published_key_list_reaches_listeners(by_broker, tmp_path, cli):
     assert cli("keyring", "--publish", seat=alice)[0] == 0
     with running(bob):
         assert until(lambda: bob.keyring.key_of("carol")) == carol.identity.public_key
+
+
+def test_a_listener_on_another_machine_is_not_pushed_off(by_broker, tmp_path, monkeypatch):
+    _, bob = by_broker
+    with running(bob):
+        monkeypatch.setattr("platform.node", lambda: "laptop")
+        with pytest.raises(Refusal, match="is listening on"):
+            Listener(changed(bob, comms=tmp_path / "elsewhere")).run()

@@ -8,6 +8,7 @@ from mesh_rig import bodies, changed, dated, plant, seats, signed, stored, varia
 from synapse.core.errors import Refusal
 from synapse.mesh import Mesh
 from synapse.mesh.envelope import Envelope
+from synapse.mesh.outbox import Outbox
 
 
 def test_two_agents_of_one_home_need_no_setting_up(cli):
@@ -194,3 +195,16 @@ def test_a_bad_setting_is_named(cli, monkeypatch, name, value, cause):
 def test_an_oversized_message_is_refused(by_file):
     with pytest.raises(Refusal, match="the limit is"):
         by_file[0].send("bob", "x" * (5 << 20))
+
+
+def test_tidying_the_outbox_keeps_what_has_no_receipt(by_file):
+    alice, _ = by_file
+    outbox, other_process = Outbox(alice.settings), Outbox(alice.settings)
+    for nonce in range(4002):
+        outbox.add(Envelope.signed(alice.identity, "bob", "x", nonce=str(nonce)))
+    assert len(other_process.unconfirmed()) == 4002
+    outbox.settle("carol", {"0": "delivered"})
+    outbox.settle("bob", {str(nonce): "delivered" for nonce in range(1, 4002)})
+    outbox.tidy()
+    assert len(outbox.all()) == 2001
+    assert [[each.nonce for each in box.unconfirmed()] for box in (outbox, other_process)] == [["0"], ["0"]]

@@ -51,7 +51,7 @@ class Outbox:
         return posted.status if posted else UNCONFIRMED
 
     def tidy(self) -> None:
-        """Drop all but the latest delivered mail, and the rest a week after it has expired."""
+        """Drop all but the latest delivered mail, and everything over two weeks old."""
         oldest, posted = time.time() - 2 * WEEK, self.all()
         delivered = sum(each.status == DELIVERED for each in posted)
         if delivered < 2 * _KEPT_DELIVERED and not (posted and posted[0].sent_at < oldest - WEEK):
@@ -64,17 +64,18 @@ class Outbox:
                 for each in self._posted.values()
                 if id(each) not in dropped and each.sent_at > oldest
             ]
-        self._posted, self._cursor = {}, START
+            records.insert(0, {"version": VERSION, "afresh": True})
+        self._cursor = START
 
     def _catch_up(self) -> None:
         for record, cursor in self._lines.after(self._cursor):
             self._cursor = cursor
             require_known_version(record, self._lines.path)
+            if "afresh" in record:  # Some process has tidied the file, so what we knew may be gone from it.
+                self._posted = {}
             if "sent" in record:
                 new = Posted(*record["sent"])
-                known = self._posted.setdefault((new.to, new.nonce), new)
-                if known.status == UNCONFIRMED:
-                    known.status = new.status
+                self._posted.setdefault((new.to, new.nonce), new)
             for nonce, status in record.get("statuses", {}).items():
                 posted = self._posted.get((record["by"], nonce))
                 if posted and posted.status == UNCONFIRMED:

@@ -1,0 +1,187 @@
+"""A job is a folder: what to do, what has been made, and a record of how each task ended.
+
+Every machine writes only the files of its own task, so the folder may be on any network share.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import orjson
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+
+from synapse.core.determinism import content_digest
+from synapse.core.errors import SynapseError
+from synapse.core.files import replace_file
+
+VERSION = 1
+JOB_FILE = "job.json"
+_RECORDS = ".tasks"
+
+Kind = Literal["frames", "wedge", "sheet", "cache", "preflight", "summary"]
+
+
+class Task(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: Annotated[str, Field(pattern=r"^\w[\w-]*$")]
+    kind: Kind
+    output: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+    """A file in the job's folder."""
+    scene: str | None = None
+    version: str = ""
+    """What the scene was when the job was described. A sequence must not mix two versions."""
+    arguments: dict[str, Any] = {}
+
+    @property
+    def gathers(self) -> bool:
+        """It works on what all the other tasks made, and so comes after them."""
+        return self.kind in ("sheet", "summary")
+
+
+class Description(BaseModel):
+    version: int = VERSION
+    name: str
+    tasks: Annotated[list[Task], Field(min_length=1)]
+    deadline: AwareDatetime | None = None
+    project: str | None = None
+    hython: str | None = None
+
+
+@dataclass(frozen=True)
+class Status:
+    done: list[str]
+    failed: dict[str, str]
+    """Why, by task."""
+    waiting: list[str]
+    cancelled: bool
+
+    @property
+    def complete(self) -> bool:
+        return not (self.failed or self.waiting)
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Path
+    description: Description
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str]) -> Job:
+        given = Path(folder).expanduser().absolute()
+        file = given if given.name == JOB_FILE else given / JOB_FILE
+        if not file.is_file():
+            hint = "Describe one with synapse farm frames, wedge, cache or preflight."
+            raise SynapseError(f"There is no job in {given}.", hint=hint)
+        try:
+            stored = orjson.loads(file.read_text("utf-8-sig"))
+            if isinstance(stored, dict) and stored.get("version", VERSION) > VERSION:
+                raise SynapseError(f"A newer Synapse made {file}.", hint="Update Synapse on this machine.")
+            return cls(file.parent, Description.model_validate(stored))
+        except (ValueError, TypeError) as error:
+            why = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+            raise SynapseError(f"{file} is damaged: {why}.", hint="Describe the job again.") from None
+
+    def save(self, *, overwrite: bool = False) -> None:
+        """Describing a job again keeps the tasks that are the same, and replaces no other result unasked."""
+        taken = [each for each in self.description.tasks if self.output_of(each).exists()]
+        taken = [each for each in taken if each.kind in ("frames", "wedge") and not self.is_done(each)]
+        if taken and not overwrite:
+            raise SynapseError(
+                f"{self.output_of(taken[0])} is not from this job, as it is now, and would be replaced.",
+                hint="Choose another folder, or give --overwrite.",
+            )
+        (self.folder / _RECORDS).mkdir(parents=True, exist_ok=True)
+        replace_file(self.folder / JOB_FILE, self.description.model_dump_json(indent=1).encode())
+        self.resume()
+
+    def task(self, name: str) -> Task:
+        if name not in self._by_name:
+            raise SynapseError(f"{self.folder} has no task {name[:60]!r}.", hint="See synapse farm status.")
+        return self._by_name[name]
+
+    def output_of(self, task: Task) -> Path:
+        return self.folder / task.output
+
+    def record(self, task: Task, *, error: str = "", files: tuple[Path, ...] = ()) -> None:
+        """`files` are what it made beyond its output."""
+        made = {} if error else {task.output: digest_of(self.output_of(task))}
+        sizes = {str(file): file.stat().st_size for file in files}
+        facts = {
+            "version": VERSION,
+            "task": self._identity(task),
+            "error": error,
+            "made": made,
+            "sizes": sizes,
+        }
+        (self.folder / _RECORDS).mkdir(exist_ok=True)
+        replace_file(self._record_file(task), orjson.dumps(facts))
+
+    def forget(self, task: Task) -> None:
+        self._record_file(task).unlink(missing_ok=True)
+
+    def error_of(self, task: Task) -> str:
+        return str(self._record(task).get("error", ""))
+
+    def is_done(self, task: Task) -> bool:
+        """Its output is, byte for byte, the one that passed the checks."""
+        record, output = self._record(task), self.output_of(task)
+        return (
+            output.is_file()
+            and record.get("made") == {task.output: digest_of(output)}
+            and all(
+                Path(file).is_file() and Path(file).stat().st_size == size
+                for file, size in record["sizes"].items()
+            )
+        )
+
+    def status(self) -> Status:
+        done, failed, waiting = [], {}, []
+        for task in self.description.tasks:
+            if self.is_done(task):
+                done.append(task.name)
+            elif error := self.error_of(task):
+                failed[task.name] = error
+            else:
+                waiting.append(task.name)
+        return Status(done, failed, waiting, self.cancelled)
+
+    @property
+    def cancelled(self) -> bool:
+        return (self.folder / _RECORDS / "cancelled").exists()
+
+    def cancel(self) -> None:
+        """Running tasks see this within a moment, wherever they run, and no other starts."""
+        (self.folder / _RECORDS).mkdir(exist_ok=True)
+        (self.folder / _RECORDS / "cancelled").touch()
+
+    def resume(self) -> None:
+        (self.folder / _RECORDS / "cancelled").unlink(missing_ok=True)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Task]:
+        return {each.name: each for each in self.description.tasks}
+
+    def _identity(self, task: Task) -> str:
+        tasks = self.description.tasks if task.gathers else [task]
+        return content_digest([[each.model_dump() for each in tasks], bool(self.description.hython)])
+
+    def _record_file(self, task: Task) -> Path:
+        return self.folder / _RECORDS / f"{task.name}.json"
+
+    def _record(self, task: Task) -> dict[str, Any]:
+        try:
+            record: dict[str, Any] = orjson.loads(self._record_file(task).read_bytes())
+        except (OSError, ValueError):
+            return {}
+        return record if record.get("task") == self._identity(task) else {}
+
+
+def digest_of(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()[:32]

@@ -1,0 +1,99 @@
+"""Hands the missing tasks of some jobs to workers, earliest deadline first, and tries failed ones again."""
+
+from __future__ import annotations
+
+import heapq
+import queue
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing
+
+from synapse.farm.jobs import Job, Status, Task
+from synapse.farm.tasks import Ending
+from synapse.farm.workers import LocalProcesses, Pending, Workers
+
+Progress = Callable[[int, int, str], object]
+"""Is told how many tasks have ended, of how many, and the name of the latest."""
+
+_NEVER = 1e12
+
+
+def run(
+    jobs: Sequence[Job],
+    workers: Workers | None = None,
+    *,
+    retries: int = 2,
+    on_progress: Progress | None = None,
+) -> list[Status]:
+    """Also resumes: what is done, and still whole, is not done again."""
+    if workers is None:
+        with closing(LocalProcesses()) as local:
+            return run(jobs, local, retries=retries, on_progress=on_progress)
+    try:
+        _Run(list({job.folder.resolve(): job for job in jobs}.values()), workers, retries).go(on_progress)
+    except KeyboardInterrupt:
+        for job in jobs:
+            job.cancel()
+        raise
+    return [job.status() for job in jobs]
+
+
+class _Run:
+    def __init__(self, jobs: list[Job], workers: Workers, retries: int) -> None:
+        self._jobs, self._workers, self._retries = jobs, workers, retries
+        self._ready: list[tuple[float, int, int]] = []
+        """Deadline, job and task."""
+        self._left: list[set[int]] = []
+        self._tries: Counter[tuple[int, int]] = Counter()
+        for number, job in enumerate(jobs):
+            job.resume()
+            tasks = job.description.tasks
+            missing = {index for index, task in enumerate(tasks) if not job.is_done(task)}
+            self._left.append(missing)
+            for index in {index for index in missing if not tasks[index].gathers} or missing:
+                self._offer(number, index)
+
+    def go(self, on_progress: Progress | None) -> None:
+        running: dict[Pending, tuple[int, int]] = {}
+        ended: queue.SimpleQueue[Pending] = queue.SimpleQueue()
+        total, count = sum(map(len, self._left)), 0
+        while self._ready or running:
+            while self._ready and len(running) < self._workers.room:
+                deadline, number, index = heapq.heappop(self._ready)
+                if not (job := self._jobs[number]).cancelled:
+                    pending = self._workers.submit(str(job.folder), self._task(number, index).name, -deadline)
+                    running[pending] = (number, index)
+                    pending.add_done_callback(ended.put)
+            try:
+                pending = ended.get(timeout=0.25)
+            except queue.Empty:  # A cluster with no free worker must not hold up a cancel.
+                running = {each: at for each, at in running.items() if not self._jobs[at[0]].cancelled}
+                continue
+            if (at := running.pop(pending, None)) and self._settled(pending, *at):
+                count += 1
+                if on_progress:
+                    on_progress(count, total, self._task(*at).name)
+
+    def _settled(self, pending: Pending, number: int, index: int) -> bool:
+        job, task, left = self._jobs[number], self._task(number, index), self._left[number]
+        try:
+            ending: Ending = pending.result()
+        except Exception as error:  # Whatever a worker dies of, the other tasks go on.
+            job.record(task, error=f"Its worker failed: {error!r}")
+            ending = "failed"
+        self._tries[number, index] += 1
+        if ending == "failed" and self._tries[number, index] <= self._retries:
+            self._offer(number, index)
+            return False
+        if ending == "done":
+            left.discard(index)
+            if len(left) == 1 and self._task(number, last := min(left)).gathers:
+                self._offer(number, last)
+        return ending != "cancelled"
+
+    def _offer(self, number: int, index: int) -> None:
+        deadline = self._jobs[number].description.deadline
+        heapq.heappush(self._ready, (deadline.timestamp() if deadline else _NEVER, number, index))
+
+    def _task(self, number: int, index: int) -> Task:
+        return self._jobs[number].description.tasks[index]

@@ -149,7 +149,7 @@ def only_the_plugin_is_loaded(station, houdini):
     loaded = houdini.artist("[__import__('sys').modules[n].__file__ for n in ('synapse.hom', 'websockets')]")
     assert all(Path(file).is_relative_to(library) for file in loaded)
     names = {each.name.partition("-")[0].lower() for each in library.iterdir()}
-    assert not names & {"numpy", "pyside6", "pxr", "mcp", "onnxruntime", "uv", "packaging"}
+    assert not names & {"numpy", "pyside6", "pxr", "mcp", "onnxruntime", "uv", "shiboken6"}
 
 
 def doctor_sees_each_link(capsys):

@@ -51,7 +51,7 @@ def test_a_decision_written_in_its_view_reaches_the_context_and_the_trail(drive,
     app.type("Render with <i>XPU</i>", panel.decisions.editor)
     app.click(panel.decisions.save)
     app.until(lambda: panel.decisions.list.count() == 1)
-    assert panel.decisions.editor.toPlainText() == ""
+    app.until(lambda: panel.decisions.editor.toPlainText() == "")
     expected = {
         "context": "Render with <i>XPU</i>",
         "activity": "panel · synapse_decide",

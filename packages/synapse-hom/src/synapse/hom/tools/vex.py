@@ -27,7 +27,7 @@ _CLASSES = {"detail": 0, "prims": 1, "points": 2, "vertices": 3, "numbers": 4}
 _CODE_PARMS = ("snippet", "vexsnippet")
 
 
-@tool("edit")
+@tool("code")
 def houdini_execute_vex(
     scene: Scene,
     code: Annotated[str, Field(min_length=1, max_length=200_000)],

@@ -12,7 +12,14 @@ from workstation import PYTHON
 # The stand-in takes its node types from Synapse. It borrows them, and then the hooks have to start afresh.
 _BOOT = """
 import runpy, sys
-support, library, *sys.argv[1:] = sys.argv[1:]
+from importlib.machinery import PathFinder
+support, library, with_numpy, *sys.argv[1:] = sys.argv[1:]
+
+class HoudinisOwnNumpy:
+    def find_spec(name, path, target=None):
+        return PathFinder.find_spec(name, [with_numpy]) if name == "numpy" else None
+
+sys.meta_path.append(HoudinisOwnNumpy)
 sys.path[:0] = [support, library]
 import houdini_standin
 sys.path.remove(library)
@@ -24,7 +31,15 @@ runpy.run_module("houdini_standin", run_name="__main__")
 
 def command(station):
     support = Path(find_spec("houdini_standin").origin).parent.parent
-    return [sys.executable, "-I", "-S", "-c", _BOOT, str(support), str(station.libraries(PYTHON))]
+    with_numpy = Path(find_spec("numpy").origin).parent.parent
+    return [
+        sys.executable,
+        "-I",
+        "-S",
+        "-c",
+        _BOOT,
+        *map(str, (support, station.libraries(PYTHON), with_numpy)),
+    ]
 
 
 def variables(station):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 import time
 from dataclasses import replace
 from typing import Annotated, Any
@@ -33,11 +34,17 @@ def synapse_find_tools(
         if each.name not in ("synapse_find_tools", "synapse_read", "synapse_act")
     ]
     wanted = _stems(query)
-    scores = {
-        each.name: 100 * (each.name == query.strip())
-        + 3 * len(wanted & _stems(each.name))
-        + len(wanted & _stems(each.description))
+    weights = {
+        each.name: dict.fromkeys(wanted & _stems(each.description), 1)
+        | dict.fromkeys(wanted & _stems(each.name), 2)
         for each in tools
+    }
+    # A word that few tools have says more: "slow" than "node".
+    holders = Counter(word for words in weights.values() for word in words)
+    scores = {
+        name: 100 * (name == query.strip())
+        + sum(weight / holders[word] ** 0.5 for word, weight in words.items())
+        for name, words in weights.items()
     }
     found = sorted((each for each in tools if scores[each.name]), key=lambda each: -scores[each.name])
     shown = found[: 1 if query.strip() in scores else _DESCRIBED]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 import time
+from collections import Counter
 from dataclasses import replace
 from typing import Annotated, Any
 

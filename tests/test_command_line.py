@@ -3,6 +3,8 @@ import pytest
 from hip_builder import SceneBuilder
 
 from synapse.core.cli import main
+from synapse.core.gates import HumanGate
+from synapse.core.places import user_home
 
 
 @pytest.fixture
@@ -40,6 +42,17 @@ def test_yes_covers_a_delete_but_not_code(run):
         "call", "houdini_set_parm", "node=/stage/py", "parm=python", "value=1", "--scene", "FILE", "--yes"
     )
     assert code == 1 and "synapse gates approve" in printed
+
+
+def test_no_yes_in_bulk_covers_code_that_a_policy_lowered_to_approve(run):
+    user_home().mkdir(parents=True, exist_ok=True)
+    (user_home() / "policy.toml").write_text('[levels]\npython = "approve"\n')
+    code, printed = run(
+        "call", "houdini_set_parm", "node=/stage/py", "parm=python", "value=1", "--scene", "FILE", "--yes"
+    )
+    assert code == 1 and "synapse gates approve" in printed
+    gate = HumanGate.get_instance()
+    assert gate.get_pending("shot.hip") and gate.approve_all("shot.hip", "artist") == []
 
 
 def test_a_users_mistake_exits_2_with_the_cause(run, tmp_path):

@@ -45,7 +45,7 @@ def open_session(options: argparse.Namespace) -> Session:
             print("No --scene and no running Houdini, so this is an empty scene.", file=sys.stderr)
 
     def approver(proposal: GateProposal) -> bool | None:
-        if yes and proposal.level == "approve":
+        if yes and not proposal.is_code:
             return True
         return ask(proposal) if at_terminal() else None
 

@@ -112,7 +112,7 @@ class HumanGate:
         return [
             self._decide(proposal, GateDecision.APPROVED, user_id, "", False)
             for proposal in self.get_pending(sequence_id)
-            if proposal.level is not GateLevel.CRITICAL
+            if not proposal.is_code
         ]
 
     def close(self) -> None:

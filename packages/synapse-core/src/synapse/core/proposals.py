@@ -13,7 +13,7 @@ from typing import Any
 
 import orjson
 
-from synapse.core.effects import ALWAYS_ASKED, EffectKind, GateLevel
+from synapse.core.effects import ALWAYS_ASKED, DEFAULT_LEVELS, EffectKind, GateLevel
 from synapse.core.errors import SynapseError
 from synapse.core.keys import user_secret
 from synapse.core.log import DurableLog
@@ -68,6 +68,12 @@ class GateProposal:
     def grantable(self) -> bool:
         """Whether a person may allow this client these kinds of effect from now on."""
         return self.level.waits and bool(self.kinds) and not ALWAYS_ASKED.intersection(self.kinds)
+
+    @property
+    def is_code(self) -> bool:
+        """Also where a policy has lowered its level. No yes given in bulk covers it."""
+        usual = (DEFAULT_LEVELS[kind] for kind in EffectKind if kind in self.kinds)
+        return GateLevel.CRITICAL in (self.level, *usual)
 
     def __str__(self) -> str:
         asked = f"{self.agent_id or 'Someone'} {'asks' if self.level.waits else 'did this'}"

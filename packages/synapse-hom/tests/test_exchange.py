@@ -141,3 +141,24 @@ def test_replayed_edits_are_judged_like_any_others(session, geo, asked):
         "synapse_replay", edits=[{"kind": "deleted", "node": "/obj/geo1", "saved": "../x"}]
     ).succeeded
     assert [each.level for each in asked] == ["critical", "approve"]
+
+
+def spare(node, parm, **template):
+    return {"kind": "spare_parm", "node": node, "parm": parm, "old": None, "new": {"name": parm, **template}}
+
+
+def test_a_replayed_spare_parm_with_code_as_its_default_is_code(session, geo):
+    edit = spare("/obj/geo1/move", "postrender", kind="string", default=["opcook ."])
+    effects = session.call("synapse_replay", edits=[edit], preview=True).data["effects"]
+    assert any(each.startswith("hscript") for each in effects)
+
+
+@pytest.mark.parametrize("listed_as", ["snippet", "other"])
+def test_a_replayed_spare_parm_cannot_pass_a_code_parm_off_as_a_number(session, geo, listed_as):
+    path = geo.createNode("attribwrangle").path()
+    edits = [
+        spare(path, "snippet", kind="float") | {"parm": listed_as},
+        {"kind": "parm", "node": path, "parm": "snippet", "old": [{"raw": ""}], "new": [{"raw": "@P = 0;"}]},
+    ]
+    receipt = session.call("synapse_replay", edits=edits, preview=True)
+    assert receipt.outcome == "refused" and "spare parm" in receipt.text, receipt.data.get("effects")

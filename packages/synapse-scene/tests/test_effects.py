@@ -186,3 +186,56 @@ def test_a_network_among_the_nodes_is_never_what_is_displayed():
         assert [each["node"] for each in empty.call("synapse_find", flag="display").data["matches"]] == [
             "/stage/cube1"
         ]
+
+
+@pytest.fixture
+def writer(tmp_path):
+    """The artist's File nodes, which write whenever they are looked at."""
+    scene = SceneBuilder()
+    scene.node(G, "geo")
+    scene.node(f"{G}/out", "file", parms={"filemode": "write", "file": "$HIP/$OS.bgeo"})
+    scene.node(f"{G}/blank", "file", parms={"filemode": "write", "file": ""})
+    scene.node(f"{G}/in", "file", parms={"filemode": "read", "file": "$HIP/a.bgeo"})
+    scene.node(f"{G}/rop", "rop_geometry", parms={"sopoutput": "../in/`chs('../in/file')`.bgeo"})
+    scene.node("/obj/sim", "dopnet", parms={"explicitcache": False})
+    scene.node("/obj/sim/bake", "file", parms={"mode": 3})
+    scene.node("/obj/sim/wall", "staticobject", parms={"volumefilemode": "none"})
+    with Session.open(scene.save(tmp_path / "writer.hip")) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize(
+    ("node", "parm", "value", "effects"),
+    [
+        ("sim", "explicitcache", True, ["write_file"]),
+        ("sim/bake", "mode", 2, ["write_file"]),
+        ("sim/bake", "mode", 1, []),
+        ("sim/wall", "volumefilemode", "write", ["write_file"]),
+    ],
+)
+def test_a_simulation_is_not_set_to_write_unasked(writer, node, parm, value, effects):
+    assert waits_for(writer.call("houdini_set_parm", node=f"/obj/{node}", parm=parm, value=value)) == effects
+
+
+def test_a_copy_of_a_node_that_writes_as_it_cooks_waits(writer):
+    assert waits_for(writer.call("houdini_copy_node", node=f"{G}/in")) == []
+    for node in (f"{G}/out", G):
+        assert waits_for(writer.call("houdini_copy_node", node=node)) == ["write_file"]
+
+
+def test_giving_a_writing_node_its_first_path_waits(writer):
+    given = writer.call("houdini_set_parm", node=f"{G}/blank", parm="file", value="$HIP/hero.bgeo")
+    assert waits_for(given) == ["write_file"]
+
+
+def test_a_revert_does_not_turn_writing_back_on_unasked(writer):
+    paused = writer.call("houdini_set_parm", node=f"{G}/out", parm="filemode", value="read")
+    moved = writer.call("houdini_set_parm", node=f"{G}/out", parm="file", value="$HIP/hero.bgeo")
+    assert waits_for(paused) == waits_for(moved) == []
+    assert waits_for(writer.call("synapse_revert", receipt=paused.id)) == ["write_file"]
+
+
+def test_a_rename_does_not_move_an_output_whose_folder_shares_the_name(writer):
+    assert waits_for(writer.call("houdini_rename_node", node=f"{G}/in", name="source")) == []
+    output = writer.call("houdini_get_parm", node=f"{G}/rop", parm="sopoutput")
+    assert output.data["raw"] == "../in/`chs('../source/file')`.bgeo"

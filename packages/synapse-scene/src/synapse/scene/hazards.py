@@ -65,9 +65,10 @@ _LANGUAGES = {
 _OUTPUT_NAMES = re.compile(
     r"((sop|lop|cop|dop|chop|dsm_|custom|sampled|recipe|layer)output|picture(_rgb|_id)?|savepath|productname"
     r"|out(put)?_?(image|file|filepath|filename|dir|directory|folder|path|ifd|usd)|base(dir|directory|name)"
-    r"|diskfile|dcmfilename|dsmfilename)_?$",
+    r"|explicitcachename|diskfile|dcmfilename|dsmfilename)_?$",
     re.IGNORECASE,
 )
+_FILE_MODES = ("filemode", "volumefilemode", "sdf_volumefilemode")
 _WRITING_TYPES = re.compile(r"rop_|_rop$|cache|export|output")
 
 
@@ -113,16 +114,22 @@ def is_output_path(node: Node, template: ParmTemplate) -> bool:
         return False
     name = re.sub(r"\d+$", "", plain_name(template.name))
     writes = (
-        node.category == "Driver" or _WRITING_TYPES.search(base_name(node.type or "")) or _file_writes(node)
+        node.category == "Driver" or _WRITING_TYPES.search(base_name(node.type or "")) or file_writes(node)
     )
     return bool(_OUTPUT_NAMES.search(name) or (writes and name in ("file", "filename", "filepath", "output")))
 
 
-def writes_on_cook(template: ParmTemplate, value: Value) -> bool:
-    """A File node in any mode but reading overwrites its file just by being looked at."""
-    return template.name == "filemode" and value.raw not in ("read", "none", 1)
+def writes_on_cook(node: Node, name: str, value: Value) -> bool:
+    """Whether this switch makes the node overwrite a file just by being looked at."""
+    if name == "explicitcache":
+        return bool(value.keys) or value.raw not in (0, "off")
+    of_a_file_dop = node.category == "Dop" and node.type in ("file", "filedata")
+    is_mode = name in _FILE_MODES or (name == "mode" and of_a_file_dop)
+    return is_mode and value.raw not in ("read", "none", 1, 3)
 
 
-def _file_writes(node: Node) -> bool:
-    mode = node.parms.get("filemode")
-    return mode is not None and mode[0].raw not in ("read", "none", 1, None)
+def file_writes(node: Node) -> bool:
+    switches = ((name, node.parms.get(name)) for name in (*_FILE_MODES, "mode", "explicitcache"))
+    return any(
+        parm and parm[0].raw is not None and writes_on_cook(node, name, parm[0]) for name, parm in switches
+    )

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from synapse.core.effects import Effect, EffectKind
 from synapse.scene import edits as e
 from synapse.scene.curves import keeps_shape
-from synapse.scene.hazards import code_in, code_parm, is_output_path, writes_on_cook
+from synapse.scene.hazards import code_in, code_parm, file_writes, is_output_path, writes_on_cook
+from synapse.scene.host import walk
 from synapse.scene.nodes import Node, Value, Wire, child_of
 from synapse.scene.parm_names import template_of
 from synapse.scene.wording import plain_name
@@ -22,8 +23,13 @@ _LIGHT_LEVELS = ("inputs:intensity", "inputs:exposure", "inputs:colorTemperature
 def effects_of(scene: Scene, edit: e.Edit) -> Iterator[Effect]:
     """Asked just before the edit is made to the draft. Wires are judged at the end, by `wire_effects`."""
     match edit:
-        case e.Create() | e.Copy() | e.Restore():
+        case e.Create() | e.Restore():
             yield Effect(EffectKind.CREATE, edit.node)
+        case e.Copy():
+            yield Effect(EffectKind.CREATE, edit.node)
+            for each in (scene.node(edit.source), *walk(scene.graph, edit.source)):
+                if file_writes(each):
+                    yield Effect(EffectKind.WRITE_FILE, edit.node + each.path.removeprefix(edit.source))
         case e.Delete():
             yield Effect(EffectKind.DELETE, edit.node)
         case e.Rename():
@@ -39,6 +45,8 @@ def effects_of(scene: Scene, edit: e.Edit) -> Iterator[Effect]:
                     Value.driven_by(each, edit.new.default_language) for each in edit.new.default_expressions
                 ]
                 yield from (Effect(kind, edit.node) for value in defaults for kind in code_in(value))
+                if any(value.keys or value.raw for value in defaults) and (kind := code_parm(edit.new)):
+                    yield Effect(kind, f"{edit.node}/{edit.parm}")
         case e.SetFlag() | e.SetOutput():
             yield Effect(EffectKind.SET_VALUE, f"{edit.node} {edit.flag}")
         case e.SetItem() if edit.new is None:
@@ -67,12 +75,14 @@ def _parm_effects(scene: Scene, edit: e.SetParm) -> Iterator[EffectKind]:
             yield EffectKind.REPLACE_ANIMATION
         if theirs and old and old.raw != "" and is_output_path(node, template):
             yield EffectKind.CHANGE_OUTPUT
+        elif new and file_writes(node) and is_output_path(node, template):
+            yield EffectKind.WRITE_FILE
         if new is None or (
             old is None and template.default == (new.raw,) and not new.keys and template.owner
         ):
             continue  # A multiparm instance at its default holds nothing that the caller wrote.
         yield from code_in(new)
-        if writes_on_cook(template, new):
+        if writes_on_cook(node, template.name, new):
             yield EffectKind.WRITE_FILE
         if (new.keys or new.raw not in ("", None)) and (kind := code_parm(template)):
             yield kind

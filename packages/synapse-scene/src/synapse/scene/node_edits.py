@@ -7,7 +7,7 @@ import re
 from synapse.core.errors import Refusal, did_you_mean
 from synapse.scene import edits as e
 from synapse.scene.graph import OUTPUT_FLAGS, fingerprint, output_of
-from synapse.scene.hazards import code_parm
+from synapse.scene.hazards import code_parm, is_output_path
 from synapse.scene.host import walk
 from synapse.scene.nodes import ONE_OUTPUT, Node, child_of, flags_of, is_within
 from synapse.scene.parm_names import template_of
@@ -92,6 +92,10 @@ def rename(scene: Scene, path: str, name: str) -> Node:
     for holder in filter(None, map(scene.graph.node, sorted(scene.graph.may_refer_to(node.path)))):
         for parm, old in holder.parms.items():
             new = tuple(after_rename(holder.path, parm, value, node.path, name) for value in old)
+            if new != old and is_output_path(holder, template_of(scene.graph, holder, parm)):
+                new = tuple(
+                    after_rename(holder.path, parm, each, node.path, name, on_disk=True) for each in old
+                )
             if new == old:
                 continue
             python = any(key.language == "python" for value in old for key in value.keys)

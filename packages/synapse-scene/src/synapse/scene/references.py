@@ -93,8 +93,13 @@ def channels_read(node: Node, value: Value) -> Iterator[tuple[str, str]]:
             yield parent_of(path), path.rpartition("/")[2]
 
 
-def after_rename(holder: str, parm: str, value: Value, renamed: str, name: str) -> Value:
-    """The value with each path that passes through `renamed` spelt with its new name."""
+def after_rename(
+    holder: str, parm: str, value: Value, renamed: str, name: str, *, on_disk: bool = False
+) -> Value:
+    """The value with each path that passes through `renamed` spelt with its new name.
+
+    In a path `on_disk` only the expressions name nodes; the rest names folders.
+    """
 
     def respelt(written: str) -> str:
         at, steps = "/" if written.startswith("/") else holder, written.split("/")
@@ -110,7 +115,7 @@ def after_rename(holder: str, parm: str, value: Value, renamed: str, name: str) 
             before = text[: match.start()]
             # Outside quotes, `a/b` in an expression is a division, and `a/b(` a call that must stay as it is.
             in_code = expression or before.count("`") % 2
-            if not in_code or (before[-1:] in ("'", '"') or before.endswith("op:")):
+            if before.endswith(("'", '"', "op:")) if in_code else not on_disk:
                 text = before + respelt(match[0]) + text[match.end() :]
         return text
 

@@ -64,6 +64,8 @@ def revert(scene: Scene, receipts: str) -> Plan:
                 hint="Revert the later edits first (synapse_history lists them), or make the change you want directly.",
             ) from None
     effects = tuple(Effect(EffectKind.REVERT, f"{each.receipt}: {each.label}") for each in entries.values())
+    # A File node that goes back to writing may have been given another path meanwhile.
+    effects += tuple(each for each in scene.effects if each.kind is EffectKind.WRITE_FILE)
     # Taking back a revert redoes the first edit, so that is judged afresh: it may delete, or bring code back.
     redoes, ids = any(each.reverts for each in named), " ".join(entries)
     label = f"Revert {ids}" if len(entries) == 1 else f"Revert {len(entries)} edits"
@@ -139,6 +141,11 @@ def replay(scene: Scene, edit: e.Edit) -> None:
         node = scene.node(edit.node)
         if not isinstance(edit, e.SetOutput | e.SetItem | e.SetTimeline | e.Select):
             scene.editable(edit.node)
+        if isinstance(edit, e.SetSpare) and edit.new:
+            # Gates know a parm by its template, so a spare one must not stand in for the type's own.
+            kind = scene.type_of(node)
+            if edit.new.name != edit.parm or (kind and kind.parms.get(edit.parm)):
+                raise Conflict(f"{edit.node} cannot have a spare parm {edit.new.name[:80]!r}.")
         # Hosts differ in what they know of a new node's defaults, and no one else's work is in it yet.
         soft = (
             scene.is_new(node)

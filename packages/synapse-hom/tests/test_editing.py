@@ -296,3 +296,15 @@ def test_a_lop_gives_its_stage_and_names_what_failed(hou, host):
     assert stages.cook("/stage/end").errors == {"/stage/crate": "No such file"}
     with pytest.raises(SynapseError, match="No such file"):
         stages.cook("/stage/crate")
+
+
+def test_a_new_frame_rate_keeps_the_planned_range(hou, host):
+    from synapse.hom.writing import Writer
+    from synapse.scene.edits import SetTimeline
+    from synapse.scene.graph import Before
+    from synapse.scene.nodes import Timeline
+
+    edit = SetTimeline(old=host.timeline(), new=Timeline(fps=48.0))
+    Writer(host, Before(), [edit]).perform(edit)
+
+    assert (hou.fps(), tuple(hou.playbar.frameRange())) == (48, (1, 240))

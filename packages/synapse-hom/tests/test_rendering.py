@@ -77,6 +77,7 @@ def test_the_render_cases_of_the_selftest_pass_on_the_main_thread(case, hou, hos
 
 def test_a_look_leaves_the_scene_its_name_and_its_finished_frames_alone(hou, shot, stage, run, asked):
     stage.parm("tpostrender").set(1)
+    hou.parm("/stage/settings/products").set("/Render/Products/beauty")
     steps, asked[:] = len(world.undos), []
 
     receipt = run("houdini_render", node="/stage/rop", width=64)
@@ -86,6 +87,13 @@ def test_a_look_leaves_the_scene_its_name_and_its_finished_frames_alone(hou, sho
     assert {each.name for each in shot.iterdir()} == {"a.hip", ".synapse"}
     assert (hou.hipFile.path(), len(world.undos)) == ((shot / "a.hip").as_posix(), steps)
     assert [each.kinds for each in asked] == [("render",)]
+
+
+def test_a_look_that_could_replace_a_second_product_is_refused(shot, stage, run):
+    receipt = run("houdini_render", node="/stage/rop", width=64)
+
+    assert receipt.outcome == "refused" and "2 render products" in receipt.text
+    assert not list(shot.rglob("*.exr"))
 
 
 def test_every_product_of_a_stage_is_written_in_place_and_checked(shot, stage, run, asked):

@@ -67,7 +67,7 @@ def read(parm: hou.Parm, template: ParmTemplate) -> Value:
 def _stored(parm: hou.Parm, template: ParmTemplate) -> Raw:
     if template.kind == "string":
         return parm.unexpandedString()
-    if template.kind in ("ramp", "multiparm"):
+    if template.kind == "ramp":
         return parm.multiParmInstancesCount()
     return typed(parm, template, parm.eval())
 

@@ -17,7 +17,9 @@ def flattened(templates: Iterable[hou.ParmTemplate], owner: str | None = None) -
     """The parms that hold something. Plain folders, labels and separators are left out."""
     for live in templates:
         if isinstance(live, hou.FolderParmTemplate):
-            if live.isActualFolder():
+            kinds = hou.folderType  # As documented, `isActualFolder` leaves out simple and collapsible ones.
+            repeating = (kinds.MultiparmBlock, kinds.ScrollingMultiparmBlock, kinds.TabbedMultiparmBlock)
+            if live.folderType() not in repeating:
                 yield from flattened(live.parmTemplates(), owner)
                 continue
             first = int(live.tags().get("multistartoffset") or 1)

@@ -250,6 +250,7 @@ def _item(network: hou.OpNode, edit: e.SetItem) -> None:
 def _timeline(old: Timeline, new: Timeline) -> None:
     if new.fps != old.fps:
         hou.setFps(new.fps)
+        old = reading.timeline()  # Houdini has changed the ranges, to keep their length in seconds.
     if new.frame_range != old.frame_range:
         hou.playbar.setFrameRange(*new.frame_range)
     if (new.frame_range, new.playback_range) != (old.frame_range, old.playback_range):

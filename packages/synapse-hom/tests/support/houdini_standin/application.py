@@ -88,7 +88,10 @@ def fps():
 
 @main_only
 def setFps(fps):
-    world.fps = float(fps)
+    ratio, world.fps = fps / world.fps, float(fps)
+    world.frame_range, world.playback_range = (
+        ((start - 1) * ratio + 1, end * ratio) for start, end in (world.frame_range, world.playback_range)
+    )
 
 
 @main_only

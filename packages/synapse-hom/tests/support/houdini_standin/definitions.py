@@ -22,6 +22,7 @@ def _quirks():
                 ),
                 t.FloatParmTemplate("at", "Frame", 1, default_expression=("$F",)),
             ],
+            t.folderType.Collapsible,
         ),
         t.MenuParmTemplate("scripted", "Scripted", (), item_generator_script="raise RuntimeError"),
         t.MenuParmTemplate("rate", "Rate", ("24", "1", "30"), default_value=24, menu_use_token=True),

@@ -341,7 +341,7 @@ class OpNode(Node):
 @getters()
 class LopNode(OpNode):
     def stage(self, *, ignore_errors=False, frame=None):
-        """None where a node has failed. The stand-in cooks nothing itself: it borrows the standalone cooker."""
+        """None where a node has failed. It borrows the standalone cooker, which cannot scatter."""
         from synapse.hom.host import HoudiniHost
         from synapse.standalone.cooking.stages import StandaloneStages
         from synapse.standalone.file_source import FileSource
@@ -350,7 +350,12 @@ class LopNode(OpNode):
             return None
         with closing(HoudiniHost()) as reader:
             stages = StandaloneStages(lambda: reader, FileSource(None), {})
-            return reader.visit(lambda: stages.cook(self.path(), frame)).stage
+            stage = reader.visit(lambda: stages.cook(self.path(), frame)).stage
+        for each in (self, *self.inputAncestors()):
+            if each._type._name == "scatterinstances" and each.parm("executionmode").eval() == 1:
+                made = stage.DefinePrim(f"{each.parm('primpath').eval()}/pointinstancer", "PointInstancer")
+                made.GetAttribute("protoIndices").Set([0] * each.parm("scattercount").eval())
+        return stage
 
 
 CLASSES = {"Lop": LopNode}

@@ -103,7 +103,7 @@ class Ramp:
 def tuples_of(node, templates, numbers=()):
     for template in templates:
         yield (found := ParmTuple(node, template, numbers))
-        if isinstance(template, t.FolderParmTemplate) and template.isActualFolder():
+        if isinstance(template, t.FolderParmTemplate) and "Multiparm" not in template._type.name():
             yield from tuples_of(node, template._inner, numbers)
         elif hasattr(template, "_inner"):
             first = int(template._tags.get("multistartoffset", 1))

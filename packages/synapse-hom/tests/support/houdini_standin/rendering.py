@@ -101,16 +101,16 @@ class RopNode(nodes.OpNode):
     def _files(self, frame):
         """What the node's own output does not override goes where the stage's products say."""
         own = self._value("outputimage", "vm_picture", "picture")
-        own = own.split(",") if own else []
+        own = [own] if own else []
         lop = (
             self._inputs[0][0]
             if self._inputs
             else self._value("loppath") and self.node(self._value("loppath"))
         )
         stage = lop.stage(frame=frame) if lop and self.parm("outputimage") else None
-        products = (
-            [each for each in stage.Traverse() if each.GetTypeName() == "RenderProduct"] if stage else []
-        )
+        settings = [each for each in stage.Traverse() if each.HasRelationship("products")] if stage else []
+        targets = settings[0].GetRelationship("products").GetTargets() if settings else []
+        products = [stage.GetPrimAtPath(each) for each in targets]
         return [*own, *(each.GetAttribute("productName").Get(frame) for each in products[len(own) :])]
 
     def render(self, frame_range=(), ignore_inputs=False):
@@ -206,7 +206,8 @@ def _mwrite(flag, file):
 
 
 def _rps():
-    return "".join(f"{pid} {command}\n" for pid, command in [("PID", "Command"), *world.extra.get("rps", ())])
+    rows = [("PID", "Command"), *world.extra.get("rps", ())]
+    return "".join(f"{pid} workstation {command} 1\n" for pid, command in rows)
 
 
 application.COMMANDS.update(mwrite=_mwrite, rps=_rps, varchange=lambda: "")

@@ -21,7 +21,9 @@ __all__ = [
     "rampParmType",
 ]
 
-folderType = enumeration("folderType", "MultiparmBlock Tabs")
+folderType = enumeration(
+    "folderType", "Collapsible MultiparmBlock ScrollingMultiparmBlock TabbedMultiparmBlock Tabs"
+)
 parmLook = enumeration("parmLook", "ColorSquare Regular")
 parmNamingScheme = enumeration("parmNamingScheme", "Base1 BeginEnd MaxMin MinMax RGBA StartEnd UVW XYWH XYZW")
 rampParmType = enumeration("rampParmType", "Color Float")
@@ -154,8 +156,8 @@ class FolderParmTemplate(_Single):
         self._inner, self._type = tuple(parm_templates), folder_type
         self._set_default(default_value)
 
-    def isActualFolder(self):
-        return self._type is folderType.Tabs
+    def folderType(self):
+        return self._type
 
 
 @getters(parmType="_type")

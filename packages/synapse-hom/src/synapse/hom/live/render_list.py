@@ -11,8 +11,9 @@ import hou
 from synapse.hom.host import HoudiniHost
 from synapse.hom.production.renders import BackgroundRender
 
-# A render that has ended stays listed, with a process id of -1.
-_LISTED = re.compile(r"^\s*(\d+)\s+(\S+)(.*)", re.MULTILINE)
+# The process id, host, command and frame. A render that has ended stays listed, with an id of -1.
+_LISTED = re.compile(r"^[ \t]*(\d+)[ \t]+(.*)", re.MULTILINE)
+_RENDERER = re.compile(r"\b(husk|mantra)\b")
 
 
 class LiveRenderList:
@@ -24,6 +25,9 @@ class LiveRenderList:
 
 
 def _described(line: re.Match[str]) -> BackgroundRender:
-    named = re.search(rf"usdrender_{os.getpid()}_(\d+)_", line[3])
+    named = re.search(rf"usdrender_{os.getpid()}_(\d+)_", line[2])
     node = hou.nodeBySessionId(int(named[1])) if named else None
-    return BackgroundRender(int(line[1]), line[2], node.path() if node else None)
+    program = _RENDERER.search(line[2])
+    return BackgroundRender(
+        int(line[1]), program[1] if program else "A render", node.path() if node else None
+    )

@@ -54,6 +54,15 @@ def outputs_of(rop: hou.OpNode | None, picture: str, lop: str | None, frame: flo
     return [Path(hou.getenv("HIP") or "", name).as_posix() for name in files]
 
 
+def require_one_product(rop: hou.OpNode | None, lop: str | None, frame: float) -> None:
+    """The output override is known to move one product. Any other might replace a finished frame."""
+    if lop and (count := len(_products(rop, lop, frame))) > 1:
+        raise hou.OperationFailed(
+            f"{lop} has {count} render products, and only one can be sent elsewhere. Name a LOP that has "
+            "one at most, or use houdini_render_frames with no output to write them all in place."
+        )
+
+
 def _products(rop: hou.OpNode | None, lop: str, frame: float) -> list[str]:
     from pxr import UsdRender
 
@@ -131,10 +140,10 @@ def _render(order: dict[str, Any], folder: Path, tell: Any) -> None:
             _force(_node(path), name, new)
         if order["in_place"]:
             files = outputs_of(rop, picture, order["lop"], frame)
-        else:  # Every product is sent elsewhere, so that a trial replaces no finished frame.
-            count = max(1, len(_products(rop, order["lop"], frame)) if order["lop"] else 1)
-            files = [(folder / f"{number}-{each}{order['suffix']}").as_posix() for each in range(count)]
-            _force(rop, picture, literal(",".join(files)))
+        else:
+            require_one_product(rop, order["lop"], frame)
+            files = [(folder / f"{number}{order['suffix']}").as_posix()]
+            _force(rop, picture, literal(files[0]))
         if not files or written & set(files):
             raise hou.OperationFailed(
                 f"Frame {frame:g} has no file of its own. Put $F4 in the output's name."

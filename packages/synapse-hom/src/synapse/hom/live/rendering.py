@@ -86,9 +86,13 @@ class LiveRenderer:
 def _planned(scene: Scene, shot: Shot, planner: Planner) -> tuple[Setup, list[str]]:
     """With the files of the first and last frames, where they are to be written in place."""
     setup = planner(scene, shot)
-    if not shot.in_place:
-        return setup, []
     rop = reading.op_node(setup.rop) if setup.rop else None
+    if not shot.in_place:
+        try:
+            render_worker.require_one_product(rop, setup.lop, shot.frames[0])
+        except hou.Error as error:
+            raise Refusal(reason(error)) from None
+        return setup, []
     if setup.rop:
         scene.host.evaluate(setup.rop, setup.picture, 0)  # It refuses a path that holds a secret.
     ends = dict.fromkeys((shot.frames[0], shot.frames[-1]))
@@ -119,11 +123,10 @@ def _picture(setup: Setup, event: dict[str, Any], png: Path, *, in_place: bool) 
     if event["stale"] or not all(map(Path.is_file, files)):
         notes += [f"The renderer's last words: {event['log']}"] if event["log"] else []
     if not in_place:
-        homes = [png.with_suffix(f"{f'.{n}' if n else ''}{file.suffix}") for n, file in enumerate(files)]
-        for file, home in zip(files, homes, strict=True):
-            if file.is_file():
-                shutil.move(file, home)
-        files = homes
+        home = png.with_suffix(files[0].suffix)
+        if files[0].is_file():
+            shutil.move(files[0], home)
+        files = [home]
     output = None if files[0] == png else files[0]
     more = {"others": tuple(files[1:]), "stale": event["stale"], "kept": event["kept"]}
     return Picture(png, event["ended"], setup.camera, output, notes=tuple(notes), **more)

@@ -17,6 +17,7 @@ from synapse.scene.usd.files import existing
 from synapse.scene.wording import bare, listed, quoted
 
 _IMMEDIATE = 1
+"""The default, Deferred, scatters only at render time, which leaves nothing on the stage to check."""
 _UP_AXES = {"Y": 1, "Z": 2}
 
 
@@ -119,7 +120,6 @@ def scatter(
         "enablecamera": True,
         "camerapath": bindings["camera"].value,
         "enablecameramask": True,
-        "enabledirection": True,
         "addprototypesfromsecondinput": False,
         "protogroups": [{"protogroupprims": sources}],
     }
@@ -129,7 +129,7 @@ def scatter(
         made = [each for each in Usd.PrimRange(shown(stage, path)) if each.IsA(UsdGeom.PointInstancer)]
         total = sum(UsdGeom.PointInstancer(each).GetInstanceCount(frame) for each in made)
         if not total:
-            raise NotShown("No instances came of it: the camera may see no level part of the collider.")
+            raise NotShown("No instances came of it: the camera may see no part of the collider.")
         return f"{total} instances at {path}"
 
     if draft.cooked.partial:

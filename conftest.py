@@ -36,6 +36,8 @@ def synapse_home(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("SYNAPSE_HOME", str(home))
+    # A session that an earlier test left open would still be the current project.
+    monkeypatch.setattr("synapse.core.places._in_use", [])
     return home
 
 

@@ -83,6 +83,9 @@ def test_the_artists_cooks_are_found_outside_tasks(session, hou, root):
     while not session.call("houdini_inspect_tops").data["running"]:
         time.sleep(0.005)
     assert node.parent().path() in session.call("houdini_cancel_cook").text
+    deadline = time.monotonic() + 15  # A cancelled cook takes a moment to end, and the item would take 30 s.
+    while node.getPDGGraphContext().cooking and time.monotonic() < deadline:
+        time.sleep(0.005)
     assert not node.getPDGGraphContext().cooking
 
 

@@ -75,7 +75,7 @@ DEFAULT_LEVELS: dict[EffectKind, GateLevel] = {
 }
 
 # Each of these can do anything at all, so no grant or policy lets one through unseen.
-ALWAYS_ASKED = frozenset({_K.PYTHON, _K.HSCRIPT, _K.SHELL})
+ALWAYS_ASKED = frozenset({_K.PYTHON, _K.HSCRIPT, _K.SHELL, _K.INSTALL_ASSET})
 
 
 @dataclass(frozen=True, slots=True)

@@ -159,12 +159,13 @@ def test_a_large_read_is_sliced_and_is_of_one_revision(hou, session, host, geo, 
 
     def artist_at_work():
         tick()
-        if len(turns) < 6 and host.mirror.nodes:  # Each turn deletes two and adds one, at both ends.
+        # Only while the read is under way: an edit after its last slice is rightly not in its answer.
+        if len(turns) < 6 and 0 < len(host.mirror.nodes) < 1400:
             turns.append((nodes.pop().destroy(), nodes.pop(0).destroy(), geo.createNode("box")))
 
     info = meanwhile(lambda: session.call("houdini_scene_info"), every=QUICK, turn=artist_at_work)
 
-    assert len(turns) == 6 and host.visits > 6
+    assert turns and host.visits > len(turns)
     assert info.data["node_count"] == 1 + len(geo.children())
     assert {each.name for each in host.visit(lambda: host.children("/obj/geo1"))} == set(geo._children)
 

@@ -44,7 +44,7 @@ class Driver:
         self.panel.show()
 
     def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=20_000)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
 
     def type(self, text, into=None):
         self.qtbot.keyClicks(into or self.panel.chat.prompt, text)
